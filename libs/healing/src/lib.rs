@@ -1,0 +1,9 @@
+//! From a signal to a fault class, and from a fault to the cheapest action that can work. No I/O.
+
+mod policy;
+mod schedule;
+mod signals;
+
+pub use policy::{Cure, Target, cure};
+pub use schedule::delay;
+pub use signals::{model_error, retry_after_ms, tool_status};
