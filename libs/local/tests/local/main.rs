@@ -1,0 +1,9 @@
+mod completing;
+mod downloading;
+mod forward_pass;
+mod grammars;
+mod mock_hub;
+mod prompts;
+mod real_model;
+mod stockroom;
+mod tiny;
