@@ -16,14 +16,20 @@ pub fn tool_status(status: u16, message: String) -> Option<Fault> {
     })
 }
 
+const BROKEN_CALL: [&str; 2] = ["tool_use_failed", "error parsing tool call"];
 const NO_CREDIT: [&str; 3] = ["insufficient_quota", "billing_error", "credit balance is too low"];
-const BAD_KEY: [&str; 1] = ["api_key_invalid"];
-const OVERFLOW: [&str; 5] = [
+const BAD_KEY: [&str; 3] = ["api_key_invalid", "invalid_api_key", "authentication_error"];
+const RATE_LIMIT: [&str; 2] = ["rate_limit", "resource_exhausted"];
+const FILTERED: [&str; 3] = ["\"content_filter\"", "content_policy_violation", "blocked the prompt"];
+const OVERFLOW: [&str; 8] = [
     "context_length_exceeded",
     "exceed_context_size",
     "maximum context length",
     "prompt is too long",
     "exceeds the maximum number of tokens",
+    "exceed context limit",
+    "exceeds the context",
+    "exceeds the available context",
 ];
 
 /// The class of a provider's error. `status` is absent, or a success, for an error inside a stream.
@@ -31,17 +37,20 @@ pub fn model_error(status: Option<u16>, body: &str) -> FaultClass {
     let body = body.to_ascii_lowercase();
     let says = |marks: &[&str]| marks.iter().any(|mark| body.contains(mark));
     match status {
+        // First, because this error quotes the model, which may have written anything.
+        _ if says(&BROKEN_CALL) => FaultClass::BadCall,
         _ if says(&NO_CREDIT) => FaultClass::Quota,
+        Some(429) => FaultClass::RateLimit,
         _ if says(&OVERFLOW) => FaultClass::ContextOverflow,
         _ if says(&BAD_KEY) => FaultClass::Auth,
-        _ if says(&["tool_use_failed"]) => FaultClass::BadCall,
+        _ if says(&FILTERED) => FaultClass::Refusal,
         Some(401 | 403 | 407) => FaultClass::Auth,
         Some(402) => FaultClass::Quota,
         Some(408 | 504) => FaultClass::Timeout,
         Some(413) => FaultClass::ContextOverflow,
-        Some(429) => FaultClass::RateLimit,
         Some(409) => FaultClass::Unavailable,
         Some(300..500) => FaultClass::Setup,
+        _ if says(&RATE_LIMIT) => FaultClass::RateLimit,
         _ => FaultClass::Unavailable,
     }
 }

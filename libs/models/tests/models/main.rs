@@ -1,0 +1,10 @@
+mod anthropic;
+mod calls;
+mod gemini;
+mod guards;
+mod history;
+mod local;
+mod mock;
+mod ollama;
+mod openai;
+mod setup;
