@@ -1,0 +1,19 @@
+//! Reads and validates a team file.
+
+mod environment;
+mod error;
+mod file;
+mod plan;
+mod read;
+mod secrets;
+mod spec;
+mod template;
+mod wording;
+mod yaml;
+
+pub use environment::Unset;
+pub use error::TeamError;
+pub use plan::{MAX_TASKS, PlanFault, check_plan, is_name};
+pub use secrets::Secrets;
+pub use spec::*;
+pub use template::*;

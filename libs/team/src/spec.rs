@@ -80,7 +80,10 @@ pub struct Tool {
 #[derive(Debug)]
 pub enum Transport {
     /// `method` is in capitals.
-    Http { method: String, endpoint: Endpoint },
+    Http {
+        method: String,
+        endpoint: Endpoint,
+    },
     Command(Program),
     McpStdio(Program),
     McpHttp(Endpoint),
