@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, LazyLock};
+use std::thread;
 
 use cel::common::types::{CelList, CelString};
 use cel::common::value::Val;
@@ -14,8 +15,11 @@ use serde_json::Value;
 use crate::{excerpt, syntax};
 
 const MAX_BYTES: usize = 4096;
-/// Parsing and evaluating both recurse, and must fit a thread's default stack.
+/// Evaluation recurses, and must fit a thread's default stack.
 const MAX_NESTING: u16 = 32;
+/// An unoptimised build of the parser takes about 200 kB for each level of nesting.
+const PARSER_STACK_BYTES: usize = 32 << 20;
+const MIXED_NUMBERS: &str = "; convert the int with double()";
 /// For all the loops of one evaluation together.
 const MAX_ITERATIONS: u64 = 1_000_000;
 
@@ -34,8 +38,7 @@ impl Expression {
         if source.len() > MAX_BYTES {
             return Err(format!("it is longer than {MAX_BYTES} bytes"));
         }
-        let tree = catch_unwind(|| LANGUAGE.parser().max_recursion_depth(MAX_NESTING).parse(source).map_err(misparse))
-            .unwrap_or_else(|_| Err("it cannot be parsed".into()))?;
+        let tree = parse(source)?;
         let references = tree.references();
         let is_unknown = |name: &&str| name.starts_with(char::is_alphabetic) && LANGUAGE.function(name).is_none();
         if let Some(name) = references.functions().into_iter().filter(is_unknown).min() {
@@ -88,6 +91,16 @@ impl fmt::Debug for Expression {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Expression").field(&self.source).finish()
     }
+}
+
+/// On a thread of its own, which has the stack for it and contains a panic.
+fn parse(source: &str) -> Result<IdedExpr, String> {
+    thread::scope(|scope| {
+        let parse = || LANGUAGE.parser().max_recursion_depth(MAX_NESTING).parse(source).map_err(misparse);
+        let parser = thread::Builder::new().stack_size(PARSER_STACK_BYTES).spawn_scoped(scope, parse);
+        let parser = parser.map_err(|error| format!("its parser cannot start: {error}"))?;
+        parser.join().unwrap_or_else(|_| Err("it cannot be parsed".into()))
+    })
 }
 
 fn language() -> Result<Env, DeclarationError> {
@@ -154,7 +167,11 @@ fn failure(error: &ExecutionError) -> String {
         NoSuchOverload(call) => {
             let (name, types) = (call.function().trim_matches(['_', '@']), call.argument_types());
             let mixes_numbers = ["int", "double"].iter().all(|number| types.iter().any(|name| name == number));
-            format!("`{name}` does not work on {}{}", types.join(" and "), if mixes_numbers { MIXED } else { "" })
+            format!(
+                "`{name}` does not work on {}{}",
+                types.join(" and "),
+                if mixes_numbers { MIXED_NUMBERS } else { "" }
+            )
         }
         UnsupportedBinaryOperator(name, left, right) => {
             let mixes_numbers = kind(left) != kind(right) && [left, right].into_iter().all(is_number);
@@ -162,7 +179,7 @@ fn failure(error: &ExecutionError) -> String {
                 "`{name}` does not work on {} and {}{}",
                 kind(left),
                 kind(right),
-                if mixes_numbers { MIXED } else { "" }
+                if mixes_numbers { MIXED_NUMBERS } else { "" }
             )
         }
         ValuesNotComparable(left, right) => format!("{} cannot be compared with {}", kind(left), kind(right)),
@@ -178,8 +195,6 @@ fn failure(error: &ExecutionError) -> String {
         other => other.to_string(),
     }
 }
-
-const MIXED: &str = "; convert the int with double()";
 
 fn is_number(value: &cel::Value) -> bool {
     matches!(value, cel::Value::Int(_) | cel::Value::UInt(_) | cel::Value::Float(_))

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use serde_saphyr::granit_parser::{Event, Parser, ScanError, StrInput, Tag};
+use serde_saphyr::granit_parser::{ErrorKind, Event, Parser, ScanError, StrInput, Tag};
 
 use crate::error::{MAX_MISTAKES, Mistake, line_of};
 use crate::wording::quoted;
@@ -43,7 +43,8 @@ pub(crate) struct Entry {
 
 impl Node {
     pub fn is_null(&self) -> bool {
-        matches!(&self.shape, Shape::Scalar { text, is_plain: true } if matches!(&**text, "" | "~" | "null" | "Null" | "NULL"))
+        let Shape::Scalar { text, is_plain: true } = &self.shape else { return false };
+        matches!(&**text, "" | "~" | "null" | "Null" | "NULL")
     }
 
     pub fn text(&self) -> Option<&str> {
@@ -111,7 +112,7 @@ impl Builder<'_> {
                 return Err(too_deep(&span));
             }
             let tag_span = place.tag_span().and_then(|tag| tag.byte_range());
-            let is_tagged_text = self.check_tag(event.tag(), tag_span.as_ref().unwrap_or(&span));
+            let is_tagged_text = is_tagged_text(event.tag(), tag_span.as_ref().unwrap_or(&span))?;
             let anchor = event.anchor_id();
             let node = match event {
                 Event::Scalar { value, style, .. } => {
@@ -197,21 +198,21 @@ impl Builder<'_> {
         Ok(Node { span, ..target.clone() })
     }
 
-    /// Whether the tag is `!!str`. Any other is refused: most often it is an expression that starts with `!`.
-    fn check_tag(&mut self, tag: Option<&Tag>, span: &Range<usize>) -> bool {
-        let Some(tag) = tag else { return false };
-        let is_text = tag.is_yaml_core_schema_tag("str");
-        if !is_text {
-            let message = format!("YAML reads {} as a tag, and team files have none", quoted(&tag.original()));
-            self.note(|_| Mistake::new("bad_yaml", span, message, "put text that starts with `!` in quotes"));
-        }
-        is_text
-    }
-
     fn note(&mut self, mistake: impl FnOnce(&str) -> Mistake) {
         if self.mistakes.len() <= MAX_MISTAKES {
             self.mistakes.push(mistake(self.source));
         }
+    }
+}
+
+/// Whether the tag is `!!str`. Any other is refused: most often it is an expression that starts with `!`.
+fn is_tagged_text(tag: Option<&Tag>, span: &Range<usize>) -> Result<bool, Mistake> {
+    match tag {
+        Some(tag) if !tag.is_yaml_core_schema_tag("str") => {
+            let message = format!("YAML reads {} as a tag, and team files have none", quoted(&tag.original()));
+            Err(Mistake::new("bad_yaml", span, message, "put text that starts with `!` in quotes"))
+        }
+        _ => Ok(tag.is_some()),
     }
 }
 
@@ -222,12 +223,17 @@ fn too_deep(span: &Range<usize>) -> Mistake {
 
 fn syntax_mistake(source: &str, error: &ScanError) -> Mistake {
     let at = source.floor_char_boundary(error.marker().byte_offset().unwrap_or(source.len()));
+    if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
+        return too_deep(&(at..at));
+    }
     let line = source[source[..at].rfind('\n').map_or(0, |end| end + 1)..].lines().next().unwrap_or_default();
     let reason = error.info();
     let help = if line.trim_start_matches(' ').starts_with('\t') {
         "indent with spaces, not tabs"
     } else if line.contains("${") {
         "inside `{ }` or `[ ]`, text with `${NAME}` in it needs quotes"
+    } else if line.contains(": !") {
+        "put text that starts with `!` in quotes"
     } else if reason.contains("escape") {
         "in double quotes a backslash starts an escape: double it, or use single quotes"
     } else {

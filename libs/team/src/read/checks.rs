@@ -140,7 +140,7 @@ impl Reader<'_> {
 
     fn judge(&mut self, node: &Node, what: &str) -> Option<Check> {
         let criterion = self.filled_text(node, "`judge`")?;
-        if self.root.get("critic").is_none() {
+        if self.root.get("critic").is_none() && !self.misspelt.contains(&"critic") {
             let message = format!("{what} is a `judge`, but the team has no `critic`");
             return self.refuse("missing_key", node, message, "add `critic: { model: NAME }` at the top level");
         }

@@ -30,7 +30,7 @@ const BUDGET: Keys = Keys { known: &["recoveries", "steps", "time"], unsupported
 
 pub(crate) fn team(path: &Path, source: &str) -> Result<Team, Vec<Mistake>> {
     let (root, mistakes) = yaml::parse(source).map_err(|mistake| vec![mistake])?;
-    let mut reader = Reader { source, root: &root, mistakes };
+    let mut reader = Reader { source, root: &root, misspelt: Vec::new(), mistakes };
     reader.team(path).filter(|_| reader.mistakes.is_empty()).ok_or(reader.mistakes)
 }
 
@@ -39,6 +39,8 @@ struct Reader<'a> {
     source: &'a str,
     /// Names are looked up here, so that a fault in a definition does not also fault each use of it.
     root: &'a Node,
+    /// Top-level keys that are there under a wrong spelling, and so need not be missed elsewhere.
+    misspelt: Vec<&'static str>,
     mistakes: Vec<Mistake>,
 }
 
@@ -57,6 +59,7 @@ const AGENT: Kind = Kind { noun: "agent", section: "agents", code: "unknown_agen
 impl<'a> Reader<'a> {
     fn team(&mut self, path: &Path) -> Option<Team> {
         let team = self.section(self.root, "the team", &TEAM)?;
+        self.misspelt.clone_from(&team.misspelt);
         self.required(&team, "models");
         self.required(&team, "agents");
         let name = self.required(&team, "name").and_then(|name| self.name(name, "the team"));
@@ -98,7 +101,7 @@ impl<'a> Reader<'a> {
 
     /// `user` is as in "agent `clerk` lists".
     fn note_undefined(&mut self, kind: Kind, name: &str, at: &Node, user: &str) {
-        if self.is_full() {
+        if self.is_full() || self.misspelt.contains(&kind.section) {
             return;
         }
         let defined: Vec<_> = self.root.get(kind.section).into_iter().flat_map(Node::entries).collect();

@@ -16,7 +16,7 @@ pub(super) struct Section<'n> {
     /// As in "agent `clerk`".
     pub what: &'n str,
     /// Keys that seem to be there under a wrong spelling, which has been reported.
-    misspelt: Vec<&'static str>,
+    pub misspelt: Vec<&'static str>,
 }
 
 impl<'n> Section<'n> {
@@ -61,9 +61,12 @@ impl Reader<'_> {
     pub(super) fn required<'n>(&mut self, section: &Section<'n>, key: &str) -> Option<&'n Node> {
         let value = section.get(key);
         if value.is_none() && !section.is_misspelt(key) {
-            let at = section.node.entry(key).map_or(section.node, |empty| &empty.value);
+            if let Some(empty) = section.node.entry(key) {
+                let message = format!("{} gives `{key}` no value", section.what);
+                return self.refuse("missing_key", &empty.value, message, "fill it in");
+            }
             let message = format!("{} has no `{key}`", section.what);
-            return self.refuse("missing_key", at, message, format!("add `{key}:` with a value"));
+            return self.refuse("missing_key", section.node, message, format!("add `{key}:` with a value"));
         }
         value
     }
@@ -82,6 +85,9 @@ impl Reader<'_> {
                 self.refuse("conflict", at, format!("{} has both `{first}` and `{second}`", section.what), help)
             }
             _ if alternatives.iter().any(|key| section.is_misspelt(key)) => None,
+            _ if let Some(key) = alternatives.iter().find(|key| section.node.entry(key).is_some()) => {
+                Some((*key, self.required(section, key)?))
+            }
             _ => self.refuse("missing_key", section.node, format!("{} does not say what to do", section.what), help),
         }
     }

@@ -61,7 +61,7 @@ impl Reader<'_> {
             _ => {
                 if tool.get("effect").is_none() && !tool.is_misspelt("effect") {
                     let message = format!("{} is a command, so it must declare its `effect`", tool.what);
-                    let help = "add `effect: read` if it changes nothing; else `local`, `idempotent`, `write` or `destructive`";
+                    let help = "add `effect: read`, or else `local`, `idempotent`, `write` or `destructive`";
                     self.note(Mistake::new("missing_key", &tool.node.span, message, help));
                 }
                 self.program(tool, Arguments::Allowed).map(Transport::Command)
