@@ -21,7 +21,7 @@ use crate::{Completion, Prompt, history, reply, window};
 /// Anthropic demands `max_tokens`. This is for a model whose own ceiling rig does not know.
 const ANTHROPIC_MAX_TOKENS: u64 = 8192;
 
-type Open = dyn Fn(Http, CompletionRequest) -> Result<CompletionStream, ProviderError> + Send + Sync;
+type Open = dyn Fn(Http, CompletionRequest) -> Result<CompletionStream, Box<ProviderError>> + Send + Sync;
 
 pub struct Endpoint {
     open: Box<Open>,
@@ -68,7 +68,8 @@ impl Endpoint {
     {
         let described = wire.describe();
         let author = Author { provider: described.name.into(), model: described.model.unwrap_or_default().into() };
-        let open = Box::new(move |http, request| rig_core::Model::new(wire.clone(), http).stream(request));
+        let open =
+            Box::new(move |http, request| rig_core::Model::new(wire.clone(), http).stream(request).map_err(Box::new));
         Self { open, http, author, origin: url.origin().ascii_serialization() }
     }
 

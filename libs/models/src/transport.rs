@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 use std::net::IpAddr;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use planaria_proto::Fault;
@@ -70,6 +70,8 @@ fn has_text(value: &Value) -> bool {
 #[derive(Clone)]
 pub struct Http {
     client: Client,
+    /// rig gives every call to one model the same URL, so it is parsed once.
+    url: Arc<OnceLock<Option<Url>>>,
     google_key: Option<HeaderValue>,
     refusal: RefusalWatch,
 }
@@ -97,7 +99,7 @@ impl Http {
             let cause = faults::root_cause(&error);
             faults::setup(format!("HTTPS cannot be set up ({cause}). Install the system's CA certificates."))
         })?;
-        Ok(Self { client, google_key: None, refusal: RefusalWatch::default() })
+        Ok(Self { client, url: Arc::default(), google_key: None, refusal: RefusalWatch::default() })
     }
 
     /// Sends Gemini's key as a header. rig would put it in the URL, which proxies log.
@@ -109,7 +111,7 @@ impl Http {
 
     pub fn for_one_call(&self) -> (Self, RefusalWatch) {
         let refusal = RefusalWatch::default();
-        (Self { client: self.client.clone(), google_key: self.google_key.clone(), refusal: refusal.clone() }, refusal)
+        (Self { refusal: refusal.clone(), ..self.clone() }, refusal)
     }
 }
 
@@ -129,8 +131,11 @@ impl<W: Wire<Payload = Encoded, Frame = WireFrame>> Transport<W> for Http {
         if let Some(key) = &self.google_key {
             head.headers.insert("x-goog-api-key", key.clone());
         }
-        let url = head.uri.to_string();
-        let request = self.client.post(url.trim_end_matches("&key=")).headers(head.headers).body(body);
+        // rig ends Gemini's URL with a key, even an empty one.
+        let Some(url) = self.url.get_or_init(|| head.uri.to_string().trim_end_matches("&key=").parse().ok()) else {
+            return Opening::failed(ProviderError::request("the URL is not valid"));
+        };
+        let request = self.client.post(url.clone()).headers(head.headers).body(body);
         Opening::new(open(request, encoded.framing, self.refusal.clone()))
     }
 }
