@@ -14,7 +14,7 @@ use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
 use planaria_proto::{Fault, FaultClass};
-use planaria_team::Team;
+use planaria_team::{Secrets, Team};
 use serde_json::{Map, Value};
 use tokio::task::AbortHandle;
 use tokio::time::{Instant, timeout};
@@ -47,8 +47,10 @@ impl Server {
     }
 
     /// The offer of one tool, or of all.
-    pub async fn offers(&self, only: Option<&str>) -> Result<Vec<Offer>, Fault> {
-        listing::offers(&self.team, &self.name, &self.session().await?.tools, only)
+    pub async fn offers(&self, only: Option<&str>, secrets: &Secrets) -> Result<Vec<Offer>, Fault> {
+        let (session, name) = (self.session().await?, &self.name);
+        let wanted = listing::select(name, &session.tools, only)?;
+        Ok(wanted.into_iter().map(|tool| listing::offer(name, &self.team.tools[name], tool, secrets)).collect())
     }
 
     pub async fn call(&self, tool: &str, arguments: &Map<String, Value>, key: Option<&str>) -> Result<Reply, Fault> {
