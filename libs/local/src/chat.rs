@@ -115,6 +115,8 @@ fn planning(goal: &str, agents: &[(String, String)]) -> Vec<String> {
     vec![
         question("archivist: Finds one film.", "Do we have Alien, Vertigo and Casablanca?"),
         plan("archivist", &["Find the film Alien.", "Find the film Vertigo.", "Find the film Casablanca."]),
+        question("porter: Checks one room.", "Please report the state of rooms N4, G9, and W2"),
+        plan("porter", &["Check room N4.", "Check room G9.", "Check room W2."]),
         question("courier: Tracks one parcel.", "Where is parcel 6804 now?"),
         plan("courier", &["Track parcel 6804."]),
         question(

@@ -175,13 +175,15 @@ impl Download<'_> {
 
     /// Asks for the rest of a file, or for all of it if it has changed since it had `tag`. Says where the reply starts.
     async fn resume(&self, name: &str, held: u64, tag: String) -> Result<(Response, u64), Error> {
-        if held > 0 && !tag.is_empty() {
+        // Not every server sends tags, but a file at a commit cannot change.
+        let is_commit = self.revision.len() == 40 && self.revision.bytes().all(|digit| digit.is_ascii_hexdigit());
+        if held > 0 && (is_commit || !tag.is_empty()) {
             let response = self.get(name, Some(held)).await?;
             if response.status() == StatusCode::OK {
                 return Ok((response, 0));
             }
             if response.status() == StatusCode::PARTIAL_CONTENT
-                && header(&response, ETAG) == tag
+                && (is_commit || header(&response, ETAG) == tag)
                 && header(&response, CONTENT_RANGE).starts_with(&format!("bytes {held}-"))
             {
                 return Ok((response, held));

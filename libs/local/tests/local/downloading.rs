@@ -8,7 +8,7 @@ use planaria_local::hub::{CONFIG, Hub, TOKENIZER, WEIGHTS};
 use tempfile::TempDir;
 use tokio::sync::oneshot;
 
-use crate::mock_hub::{MODEL, MockHub, REVISION, no_bars};
+use crate::mock_hub::{BRANCH, COMMIT, MODEL, MockHub, no_bars};
 use crate::tiny;
 
 const FIRST_PART: usize = 10_000;
@@ -16,6 +16,7 @@ const FIRST_PART: usize = 10_000;
 struct Scene {
     server: MockHub,
     hub: Hub,
+    revision: &'static str,
     _cache: TempDir,
 }
 
@@ -23,15 +24,15 @@ impl Scene {
     async fn new() -> Scene {
         let (server, cache) = (MockHub::start().await, TempDir::new().unwrap());
         let hub = Hub { endpoint: server.endpoint.clone(), token: None, cache: cache.path().into() };
-        Scene { server, hub, _cache: cache }
+        Scene { server, hub, revision: BRANCH, _cache: cache }
     }
 
     async fn fetch(&self) -> Result<PathBuf, Error> {
-        self.hub.fetch(MODEL, REVISION, &no_bars()).await
+        self.hub.fetch(MODEL, self.revision, &no_bars()).await
     }
 
     fn path(&self, name: &str) -> PathBuf {
-        self.hub.cache.join("models").join(MODEL).join(REVISION).join(name)
+        self.hub.cache.join("models").join(MODEL).join(self.revision).join(name)
     }
 
     async fn fetch_until_the_line_breaks(&self) {
@@ -71,6 +72,17 @@ async fn a_broken_download_carries_on_where_it_stopped() {
     scene.fetch_until_the_line_breaks().await;
     scene.assert_whole(&scene.fetch().await.unwrap());
     assert_eq!(scene.server.weight_requests(), [None, Some(FIRST_PART)]);
+}
+
+#[tokio::test]
+async fn without_tags_only_a_commit_is_safe_to_carry_on() {
+    for (revision, start) in [(COMMIT, Some(FIRST_PART)), (BRANCH, None)] {
+        let scene = Scene { revision, ..Scene::new().await };
+        scene.server.site().sends_no_tags = true;
+        scene.fetch_until_the_line_breaks().await;
+        scene.assert_whole(&scene.fetch().await.unwrap());
+        assert_eq!(scene.server.weight_requests(), [None, start]);
+    }
 }
 
 #[tokio::test]
@@ -149,7 +161,7 @@ async fn a_model_that_cannot_run_is_refused_before_its_weights_are_fetched() {
 #[tokio::test]
 async fn a_mistyped_name_or_revision_is_refused_without_a_request_or_a_file() {
     let scene = Scene::new().await;
-    for (model, revision) in [("tiny", REVISION), ("../tiny", REVISION), (MODEL, ".."), (MODEL, ""), (MODEL, "a b")] {
+    for (model, revision) in [("tiny", BRANCH), ("../tiny", BRANCH), (MODEL, ".."), (MODEL, ""), (MODEL, "a b")] {
         assert!(matches!(scene.hub.fetch(model, revision, &no_bars()).await, Err(Error::Setup(_))));
     }
     assert!(scene.server.site().requests.is_empty());

@@ -21,8 +21,8 @@ use tokio::sync::oneshot;
 use crate::tiny;
 
 pub const MODEL: &str = "acme/tiny";
-pub const REVISION: &str = "abc123";
-const ROUTE: &str = "/acme/tiny/resolve/abc123";
+pub const BRANCH: &str = "main";
+pub const COMMIT: &str = "0123456789abcdef0123456789abcdef01234567";
 
 pub fn no_bars() -> MultiProgress {
     MultiProgress::with_draw_target(ProgressDrawTarget::hidden())
@@ -34,6 +34,7 @@ pub struct Site {
     pub requests: Vec<Request>,
     pub refusal: Option<StatusCode>,
     pub ignores_ranges: bool,
+    pub sends_no_tags: bool,
     /// The next reply with the weights stops after this many bytes, and breaks when the sender is dropped.
     pub stall: Option<(usize, oneshot::Receiver<()>)>,
     /// The address of another site that has the weights.
@@ -57,10 +58,11 @@ impl MockHub {
         let folder = tiny::folder();
         let files = [CONFIG, TOKENIZER, WEIGHTS].map(|name| (name, tiny::read(folder.path(), name))).into();
         let site = Arc::new(Mutex::new(Site { files, ..Site::default() }));
-        let router = Router::new().route(&format!("{ROUTE}/{{file}}"), get(serve)).with_state(site.clone());
+        let route = |revision| format!("/{MODEL}/resolve/{revision}/{{file}}");
+        let router = Router::new().route(&route(BRANCH), get(serve)).route(&route(COMMIT), get(serve));
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let endpoint = format!("http://{}", listener.local_addr().unwrap());
-        tokio::spawn(axum::serve(listener, router).into_future());
+        tokio::spawn(axum::serve(listener, router.with_state(site.clone())).into_future());
         MockHub { endpoint, site }
     }
 
@@ -83,12 +85,15 @@ async fn serve(State(site): State<Arc<Mutex<Site>>>, Path(file): Path<String>, h
         return status.into_response();
     }
     if let Some(storage) = site.storage.as_ref().filter(|_| file == WEIGHTS) {
-        return Redirect::temporary(&format!("{storage}{ROUTE}/{file}")).into_response();
+        return Redirect::temporary(&format!("{storage}/{MODEL}/resolve/{COMMIT}/{file}")).into_response();
     }
     let Some(mut bytes) = site.files.get(file.as_str()).cloned() else { return StatusCode::NOT_FOUND.into_response() };
-    let mut hasher = DefaultHasher::new();
-    bytes.hash(&mut hasher);
-    let mut response = Response::builder().header(ETAG, format!("\"{}\"", hasher.finish()));
+    let mut response = Response::builder();
+    if !site.sends_no_tags {
+        let mut hasher = DefaultHasher::new();
+        bytes.hash(&mut hasher);
+        response = response.header(ETAG, format!("\"{}\"", hasher.finish()));
+    }
     if let Some(from) = from.filter(|_| !site.ignores_ranges) {
         if from >= bytes.len() {
             return StatusCode::RANGE_NOT_SATISFIABLE.into_response();

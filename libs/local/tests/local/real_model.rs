@@ -6,6 +6,7 @@ use planaria_local::hub::Hub;
 use planaria_local::llama::Precision;
 use planaria_local::{DEFAULT_MODEL, DEFAULT_REVISION, Exchange, Prompt, Reply};
 use serde_json::{Value, json};
+use tokio::sync::Mutex;
 
 use crate::stockroom::{GOAL, clerk, final_answer, planner};
 
@@ -26,6 +27,9 @@ const WORDINGS: [&str; 12] = [
     "What is the stock of A-1, B-2, C-3, D-4 and E-5?",
     "Count the units in stock for D-4, A-1, E-5, C-3 and B-2.",
 ];
+
+/// Two models at once slow each other down many times over.
+static ONE_AT_A_TIME: Mutex<()> = Mutex::const_new(());
 
 async fn engine(precision: Precision) -> Engine {
     let hub = Hub::from_variables(std::env::var_os).unwrap();
@@ -74,6 +78,7 @@ fn run_demo(engine: &mut Engine, goal: &str) -> Result<(), String> {
 #[tokio::test]
 #[ignore = "downloads the model"]
 async fn the_demo_is_right_at_both_precisions() {
+    let _turn = ONE_AT_A_TIME.lock().await;
     for precision in [Precision::EightBit, Precision::Float] {
         assert_eq!(run_demo(&mut engine(precision).await, GOAL), Ok(()), "{precision:?}");
     }
@@ -82,6 +87,7 @@ async fn the_demo_is_right_at_both_precisions() {
 #[tokio::test]
 #[ignore = "downloads the model"]
 async fn most_other_wordings_are_right_to_the_end() {
+    let _turn = ONE_AT_A_TIME.lock().await;
     let mut engine = engine(Precision::for_this_cpu()).await;
     let failure = |goal: &&str| run_demo(&mut engine, goal).err().map(|why| format!("{goal} {why}"));
     let failures = Vec::from_iter(WORDINGS.iter().filter_map(failure));
