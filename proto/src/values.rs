@@ -1,8 +1,12 @@
 //! Constructors, arithmetic and user-facing names for the generated types.
 
-use std::ops::AddAssign;
+use std::ops::{Add, AddAssign, Sub};
+use std::sync::LazyLock;
 
-use crate::{Action, Choice, Effect, Fault, FaultClass, Recovery, RequestKind, RunStatus, Usage};
+use crate::{
+    Action, Allowance, Assignment, Brief, Choice, Effect, Fault, FaultClass, Recovery, RequestKind, RunStatus,
+    RunSummary, Usage,
+};
 
 impl Fault {
     pub fn new(class: FaultClass, message: impl Into<String>) -> Self {
@@ -45,6 +49,41 @@ impl RequestKind {
             Self::Approval => matches!(choice, Choice::Approve | Choice::Deny),
             Self::UnknownOutcome => matches!(choice, Choice::Done | Choice::NotDone),
         }
+    }
+}
+
+impl Assignment {
+    pub fn brief(&self) -> &Brief {
+        static EMPTY: LazyLock<Brief> = LazyLock::new(Brief::default);
+        self.brief.as_ref().unwrap_or(&EMPTY)
+    }
+}
+
+impl RunSummary {
+    pub fn goal(&self) -> &str {
+        self.started.as_ref().map_or("", |started| &started.goal)
+    }
+
+    pub fn team_name(&self) -> &str {
+        self.started.as_ref().map_or("", |started| &started.team_name)
+    }
+}
+
+impl Add for Allowance {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        let recoveries = self.recoveries.saturating_add(other.recoveries);
+        Self { steps: self.steps.saturating_add(other.steps), recoveries }
+    }
+}
+
+impl Sub for Allowance {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        let recoveries = self.recoveries.saturating_sub(other.recoveries);
+        Self { steps: self.steps.saturating_sub(other.steps), recoveries }
     }
 }
 

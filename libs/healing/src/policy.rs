@@ -22,7 +22,7 @@ pub enum Cure {
 pub fn cure(fault: &Fault, target: Target) -> Cure {
     use FaultClass::*;
     match (fault.class(), target) {
-        (BadCall | BadPlan, _) => Cure::Act(Action::Reprompt),
+        (BadCall | BadPlan | BadReply, _) => Cure::Act(Action::Reprompt),
         (_, Target::Tool(effect)) if !effect.is_repeatable() && !fault.not_done => Cure::AskPerson,
         (Timeout | Unavailable | RateLimit | Malformed, _) => Cure::Act(Action::Retry),
         (FailedCheck, _) => Cure::Act(Action::Reflect),

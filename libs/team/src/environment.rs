@@ -48,9 +48,9 @@ impl Team {
         secret.map(|mention| mention.variable).collect::<IndexSet<_>>().into_iter().collect()
     }
 
-    /// The values of `secret_variables` in this process. It compiles a pattern, so keep the result.
-    pub fn secrets(&self) -> Secrets {
-        Secrets::new(self.secret_variables().into_iter().filter_map(|name| variable(name).ok()))
+    /// The values of `secret_variables` in this process.
+    pub fn secrets(&self) -> &Secrets {
+        self.secrets.get_or_init(|| Secrets::new(self.secret_variables().into_iter().flat_map(variable)))
     }
 
     fn mentions(&self) -> Vec<Mention<'_>> {

@@ -1,13 +1,14 @@
 //! A team as the runtime sees it: validated, with names resolved and schemas and expressions compiled.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use indexmap::IndexMap;
 use planaria_contracts::{Expression, Schema};
 use planaria_proto::{Effect, PlannedTask};
 
-use crate::Template;
+use crate::{Secrets, Template};
 
 #[derive(Debug)]
 pub struct Team {
@@ -25,6 +26,7 @@ pub struct Team {
     /// `supervisor.max_steps`: the turns after which an attempt is told to finish.
     pub max_steps: Option<u32>,
     pub budget: Budget,
+    pub(crate) secrets: OnceLock<Secrets>,
 }
 
 impl Team {

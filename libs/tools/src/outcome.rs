@@ -16,6 +16,13 @@ pub enum Reply {
     Refused(String),
 }
 
+impl Reply {
+    /// HTTP 409, which a server also sends while it is still working on a call with the same idempotency key.
+    pub fn is_conflict(&self) -> bool {
+        matches!(self, Self::Refused(text) if text.starts_with("HTTP 409 "))
+    }
+}
+
 /// The fault of a call that cannot even be sent as it is set up.
 pub(crate) fn bad_setup(reason: impl ToString) -> Fault {
     Fault::new(FaultClass::Setup, reason.to_string()).not_done()

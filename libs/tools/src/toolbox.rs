@@ -8,7 +8,7 @@ use futures::future::{join_all, try_join_all};
 use parking_lot::Mutex;
 use planaria_contracts::excerpt;
 use planaria_proto::Fault;
-use planaria_team::{Agent, Program, Secrets, Team, Transport};
+use planaria_team::{Agent, Program, Team, Transport};
 use serde_json::{Map, Value};
 use tokio::time::timeout;
 
@@ -24,7 +24,6 @@ pub struct Toolbox {
     declared: HashMap<String, Declared>,
     servers: HashMap<String, mcp::Server>,
     clients: http::Clients,
-    secrets: OnceLock<Secrets>,
     /// By an agent's list of tools.
     offers: Mutex<HashMap<Vec<String>, Arc<[Offer]>>>,
 }
@@ -46,14 +45,7 @@ impl Toolbox {
                     .insert(name.clone(), Declared { slots: Slots::of(&tool.transport), blueprint: OnceLock::new() });
             }
         }
-        Self {
-            team,
-            declared,
-            servers,
-            clients: http::Clients::default(),
-            secrets: OnceLock::new(),
-            offers: Mutex::default(),
-        }
+        Self { team, declared, servers, clients: http::Clients::default(), offers: Mutex::default() }
     }
 
     /// The agent's tools, in its order. The same list of tools always gives the same `Arc`.
@@ -89,10 +81,10 @@ impl Toolbox {
             return Ok(vec![Offer::declared(name, &self.team.tools[name])]);
         }
         if let Some(server) = self.servers.get(name) {
-            return server.offers(None, self.secrets()).await;
+            return server.offers(None, self.team.secrets()).await;
         }
         let (server, tool) = self.server_of(name)?;
-        server.offers(Some(tool), self.secrets()).await
+        server.offers(Some(tool), self.team.secrets()).await
     }
 
     /// The slower transports are boxed, to keep the future of an HTTP call small.
@@ -127,22 +119,17 @@ impl Toolbox {
             .ok_or_else(|| bad_setup(format!("the team has no tool `{name}`")))
     }
 
-    /// Compiling them costs more than an HTTP call does.
-    fn secrets(&self) -> &Secrets {
-        self.secrets.get_or_init(|| self.team.secrets())
-    }
-
     fn mask(&self, outcome: Result<Reply, Fault>) -> Result<Reply, Fault> {
         match outcome {
-            Ok(Reply::Done(text)) => Ok(Reply::Done(self.secrets().mask(text))),
-            Ok(Reply::Refused(text)) => Ok(Reply::Refused(self.secrets().mask(text))),
+            Ok(Reply::Done(text)) => Ok(Reply::Done(self.team.secrets().mask(text))),
+            Ok(Reply::Refused(text)) => Ok(Reply::Refused(self.team.secrets().mask(text))),
             Err(fault) => Err(self.mask_fault(fault)),
         }
     }
 
     /// Masks before it cuts, as half a secret would not be found.
     fn mask_fault(&self, fault: Fault) -> Fault {
-        let message = self.secrets().mask(fault.message);
+        let message = self.team.secrets().mask(fault.message);
         Fault { message: excerpt(&message, LONGEST_FAULT_MESSAGE).into(), ..fault }
     }
 }

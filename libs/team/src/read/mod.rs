@@ -74,7 +74,19 @@ impl<'a> Reader<'a> {
             self.on_failure(on_failure);
         }
         let (path, source) = (path.to_owned(), self.source.to_owned());
-        Some(Team { name: name?, path, source, models, tools, agents, planning: planning?, critic, max_steps, budget })
+        Some(Team {
+            name: name?,
+            path,
+            source,
+            models,
+            tools,
+            agents,
+            planning: planning?,
+            critic,
+            max_steps,
+            budget,
+            secrets: Default::default(),
+        })
     }
 
     fn definitions<T>(&mut self, kind: Kind, read: fn(&mut Self, &Node, &str) -> Option<T>) -> IndexMap<String, T> {

@@ -1,0 +1,106 @@
+//! The team, its models and its tools.
+//!
+//! The planner's first plan is a cycle. Task `a` makes two reads at once, and one is flaky. Task `b` loops until it is
+//! nudged, then needs an approval. Task `c` pays, answers wrongly, and pays again in its second attempt.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use planaria_calls::ToolOutcome;
+use planaria_models::Entry;
+use planaria_proto::{Assignment, Fault, FaultClass, JobKind, ToolCall, Turn};
+use planaria_team::Team;
+use serde_json::{Value, json};
+
+pub const ANSWER: &str = "7, 7 and 12";
+
+pub fn team(extra: &str) -> Arc<Team> {
+    let source = format!(
+        r#"
+name: story
+models: {{ m: {{ provider: ollama, model: m }} }}
+tools:
+  look: {{ http: {{ url: "http://shop/{{key}}" }} }}
+  pay: {{ http: {{ method: POST, url: "http://shop/pay/{{key}}" }} }}
+  wipe: {{ http: {{ method: DELETE, url: "http://shop/{{key}}" }} }}
+agents:
+  clerk:
+    model: m
+    tools: [look, pay, wipe]
+    output: {{ type: object, properties: {{ n: {{ type: integer }} }}, required: [n] }}
+    checks: [{{ grounded: [n] }}, {{ command: [verify] }}, {{ judge: Sensible. }}]
+planner: {{ model: m }}
+critic: {{ model: m }}
+{extra}"#
+    );
+    Arc::new(Team::parse(Path::new("story.yaml"), &source).unwrap_or_else(|error| panic!("{error}")))
+}
+
+#[derive(Default)]
+pub struct Outside {
+    tried: HashSet<String>,
+    writes: BTreeMap<String, usize>,
+}
+
+impl Outside {
+    pub fn writes_by_tool(&self) -> Vec<(&str, usize)> {
+        self.writes.iter().map(|(tool, count)| (tool.as_str(), *count)).collect()
+    }
+
+    /// No tool here spots a repeat, so each write that is made twice shows.
+    pub fn call(&mut self, tool: &str, arguments: &str) -> ToolOutcome {
+        let is_first = self.tried.insert(format!("{tool} {arguments}"));
+        match tool {
+            "look" if is_first && arguments.contains("flaky") => {
+                ToolOutcome::Faulted(Fault::new(FaultClass::Unavailable, "HTTP 503"))
+            }
+            "look" if arguments.contains("price") => ToolOutcome::Done(r#"{"n": 12}"#.into()),
+            "look" => ToolOutcome::Done(r#"{"n": 7}"#.into()),
+            "pay" if is_first => ToolOutcome::Faulted(Fault::new(FaultClass::RateLimit, "HTTP 429").not_done()),
+            _ => {
+                *self.writes.entry(tool.into()).or_default() += 1;
+                ToolOutcome::Done("done".into())
+            }
+        }
+    }
+}
+
+fn say(value: Value) -> Turn {
+    Turn { text: value.to_string(), ..Turn::default() }
+}
+
+fn call(calls: &[(&str, &str)]) -> Turn {
+    let call = |(tool, key): &(&str, &str)| ToolCall {
+        alias: tool.to_string(),
+        arguments: json!({"key": key}).to_string(),
+        ..ToolCall::default()
+    };
+    Turn { calls: calls.iter().map(call).collect(), ..Turn::default() }
+}
+
+pub fn reply(job: &Assignment, history: &[Arc<Entry>]) -> Turn {
+    let brief = job.brief();
+    let task = |id, needs: &[&str]| json!({"id": id, "agent": "clerk", "goal": "Work.", "needs": needs});
+    let last = history.last().map(|entry| &**entry);
+    match (job.kind(), brief.task.as_str(), last) {
+        (JobKind::Plan, _, None) => say(json!({"tasks": [task("a", &["a"])]})),
+        (JobKind::Plan, ..) => say(json!({"tasks": [task("a", &[]), task("b", &[]), task("c", &["a", "b"])]})),
+        (JobKind::Judge, ..) => say(json!({"pass": true, "reason": "Fine."})),
+        (JobKind::Reflect, ..) => say(json!({"diagnosis": "It guessed.", "fix": "Copy the figure."})),
+        (JobKind::FinalAnswer, ..) => {
+            let figure = |place: usize| {
+                serde_json::from_str::<Value>(&brief.outputs[place].answer.as_ref().unwrap().text).unwrap()["n"].clone()
+            };
+            Turn { text: format!("{}, {} and {}", figure(0), figure(1), figure(2)), ..Turn::default() }
+        }
+        (_, "a", None) => call(&[("look", "steady"), ("look", "flaky")]),
+        (_, "b", Some(Entry::Note(_))) => call(&[("wipe", "old")]),
+        (_, "b", Some(Entry::Turn { turn, .. })) if turn.calls[0].tool == "wipe" => say(json!({"n": 7})),
+        (_, "b", _) => call(&[("look", "again")]),
+        (_, "c", None) => call(&[("look", "price"), ("pay", "bill")]),
+        (_, "c", _) if brief.reflections.iter().all(|it| it.fix != "Copy the figure.") => say(json!({"n": 999})),
+        (_, "c", _) => say(json!({"n": 12})),
+        _ => say(json!({"n": 7})),
+    }
+}

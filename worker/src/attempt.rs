@@ -1,0 +1,118 @@
+//! The machine of one attempt.
+//!
+//! ```text
+//! ask the model ─calls─► make them ─► supervise ─► ask the model ...
+//!       └──────answer──► run the checks ─► Answered or Rejected
+//! ```
+
+use std::sync::Arc;
+
+use planaria_calls::{Event, Job, Machine, Next, Reply, agent_named};
+use planaria_proto::{Assignment, ModelReplied, Outcome, Report, Supervised, advice, outcome};
+use planaria_team::{Agent, Team};
+
+use crate::checks::Review;
+use crate::ledger::Ledger;
+use crate::turn::OpenTurn;
+use crate::watch::Watch;
+
+pub struct Attempt {
+    team: Arc<Team>,
+    job: Job,
+    phase: Phase,
+    ledger: Ledger,
+    watch: Watch,
+}
+
+enum Phase {
+    Asking,
+    Calling(OpenTurn),
+    Supervised,
+    Checking(Review),
+}
+
+impl Attempt {
+    pub fn new(team: Arc<Team>, assignment: Arc<Assignment>) -> Self {
+        Self {
+            job: Job::new(assignment.clone()),
+            phase: Phase::Asking,
+            ledger: Ledger::new(assignment),
+            watch: Watch::new(&team),
+            team,
+        }
+    }
+
+    fn agent(&self) -> &Agent {
+        agent_named(&self.team, &self.job.brief().agent)
+    }
+
+    fn close_turn_if_done(&mut self) {
+        let Phase::Calling(turn) = &mut self.phase else { return };
+        if let Some(entry) = turn.take_if_finished() {
+            self.phase = if self.watch.observe(&entry) { Phase::Supervised } else { Phase::Asking };
+            self.job.history.push(Arc::new(entry));
+        }
+    }
+}
+
+impl Machine for Attempt {
+    fn job(&self) -> &Job {
+        &self.job
+    }
+
+    fn apply(&mut self, event: &Event) {
+        self.job.apply(event);
+        self.watch.apply(event);
+        match (event, &mut self.phase) {
+            (Event::ModelReplied(ModelReplied { turn: Some(turn), .. }), _) => {
+                self.phase = match turn.calls.is_empty() {
+                    true => Phase::Checking(Review::new(self.agent(), &turn.text)),
+                    false => Phase::Calling(OpenTurn::new(turn.clone())),
+                };
+            }
+            (Event::Supervised(_), _) => self.phase = Phase::Asking,
+            (_, Phase::Checking(review)) => review.apply(event),
+            (_, Phase::Calling(turn)) => {
+                turn.apply(event, &mut self.ledger);
+                self.close_turn_if_done();
+            }
+            _ => {}
+        }
+    }
+
+    fn react(&self, reply: Reply) -> Vec<Event> {
+        match (reply, &self.phase) {
+            (Reply::Model(completion), _) => vec![Job::record_completion(completion)],
+            (Reply::Tool { call, outcome }, Phase::Calling(turn)) => vec![turn.record(call, outcome)],
+            (Reply::Check(outcome), Phase::Checking(review)) => vec![review.record_command(self.agent(), outcome)],
+            (Reply::Advice(advice), _) => {
+                let consequence = advice.and_then(|advice| advice.kind).map(|kind| match kind {
+                    advice::Kind::Nudge(fault) => Job::record_fault(fault),
+                    advice::Kind::Halt(fault) => Event::Ended(Outcome { kind: Some(outcome::Kind::Failed(fault)) }),
+                });
+                [Event::Supervised(Supervised {})].into_iter().chain(consequence).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn next(&self, now_ms: u64) -> Next {
+        match &self.phase {
+            Phase::Asking => self.job.ask_model(now_ms),
+            Phase::Calling(turn) => turn.next(&self.job, &self.ledger, now_ms),
+            Phase::Supervised => Next::Await(vec![self.watch.command()]),
+            Phase::Checking(review) => review.next(self.agent(), self.job.brief(), &self.ledger),
+        }
+    }
+
+    fn report(&self) -> Report {
+        let is_for_critic = self.team.critic.is_some() && matches!(self.phase, Phase::Checking(_));
+        Report {
+            writes: self.ledger.writes(),
+            degraded: self.ledger.has_unhealed_fault(),
+            calls: if is_for_critic { self.ledger.account() } else { String::new() },
+            in_doubt: if let Phase::Calling(turn) = &self.phase { turn.in_doubt() } else { None },
+            ..self.job.report()
+        }
+    }
+}
