@@ -221,9 +221,10 @@ impl Moves<'_> {
 
 fn never_passed(task: &Task, evidence: &str) -> Fault {
     let message = format!(
-        "{} did not pass its checks in {} attempt(s). {}. Mend the cause, or raise `budget.recoveries`",
+        "{} did not pass its checks in {} attempt{}. {}. Mend the cause, or raise `budget.recoveries`",
         describe(&task.planned.id),
         task.attempts,
+        if task.attempts == 1 { "" } else { "s" },
         excerpt(evidence.trim_end().trim_end_matches('.'), QUOTED_BYTES),
     );
     Fault::new(FaultClass::Budget, message)

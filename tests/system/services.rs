@@ -8,7 +8,7 @@ use crate::stage::*;
 
 async fn role(stage: &Stage, nats: &NatsServer, name: &str) -> Server {
     let (url, team) = (nats.url(), ["--team", "team.yaml"]);
-    let args = [&["--nats", &url], if name == "orchestrator" { &team[..] } else { &[] }].concat();
+    let args = [&["--nats", &url][..], if name == "orchestrator" { &team[..] } else { &[] }].concat();
     stage.server(&format!("planaria-{name}"), &args).await
 }
 

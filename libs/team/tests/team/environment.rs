@@ -35,7 +35,7 @@ fn keys_headers_env_and_telling_names_are_secret() {
 
 #[test]
 fn secrets_come_from_this_process() {
-    let secrets = team(&refunds_with("REFUNDS_LOGIN", "CARGO_MANIFEST_DIR")).secrets();
+    let secrets = team(&refunds_with("REFUNDS_LOGIN", "CARGO_MANIFEST_DIR")).secrets().clone();
     assert_eq!(secrets.mask(format!("in {}.", std::env::var("CARGO_MANIFEST_DIR").unwrap())), "in [secret].");
 }
 

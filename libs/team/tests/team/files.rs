@@ -7,7 +7,9 @@ use proptest::prelude::*;
 use crate::{REFUNDS, refunds_with, report, team};
 
 fn meaning(source: &str) -> String {
-    format!("{:?}", Team { source: String::new(), ..team(source) })
+    let mut team = team(source);
+    team.source.clear();
+    format!("{team:?}")
 }
 
 #[test]
