@@ -13,9 +13,6 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 const DEFAULT_DATA: &str = ".planaria";
 
 /// A self-healing runtime for teams of LLM agents.

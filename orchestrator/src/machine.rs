@@ -16,7 +16,7 @@ use planaria_proto::{
     FORMAT, Fault, FaultClass, JobAssigned, JobKind, JobOpened, Plan, PlannedTask, RunEnded, RunEvent, RunMessage,
     RunRecord, RunStatus, TaskFinished, TaskRetried,
 };
-use planaria_team::{Check, Planning, Team};
+use planaria_team::{Planning, Team};
 
 use crate::{assignment, budget};
 
@@ -145,12 +145,12 @@ impl Moves<'_> {
 
     fn next_move(&self, task: &Task) -> Result<Option<Event>, Fault> {
         let id = &task.planned.id;
-        let has_judge =
-            || agent_named(self.team, &task.planned.agent).checks.iter().any(|it| matches!(it, Check::Judge(_)));
         Ok(Some(match &task.stage {
             Stage::Ready if id == names::FINAL_TASK => self.opening(JobKind::FinalAnswer, id),
             Stage::Ready => self.opening(JobKind::Attempt, id),
-            Stage::Answered if has_judge() => self.opening(JobKind::Judge, id),
+            Stage::Answered if agent_named(self.team, &task.planned.agent).has_judge() => {
+                self.opening(JobKind::Judge, id)
+            }
             Stage::Answered | Stage::Approved => Event::Finished(TaskFinished { task: id.clone() }),
             Stage::Unreflected => self.opening(JobKind::Reflect, id),
             Stage::Rejected(evidence) if task.attempts >= budget::max_attempts(self.team) => {

@@ -107,8 +107,12 @@ impl Machine for Attempt {
 
     fn report(&self) -> Report {
         let is_for_critic = self.team.critic.is_some() && matches!(self.phase, Phase::Checking(_));
+        let may_run_again = match self.job.outcome.as_ref().and_then(|outcome| outcome.kind.as_ref()) {
+            Some(outcome::Kind::Answered(_)) => self.agent().has_judge(),
+            outcome => matches!(outcome, Some(outcome::Kind::Rejected(_))),
+        };
         Report {
-            writes: self.ledger.writes(),
+            writes: if may_run_again { self.ledger.writes() } else { Vec::new() },
             degraded: self.ledger.has_unhealed_fault(),
             calls: if is_for_critic { self.ledger.account() } else { String::new() },
             in_doubt: if let Phase::Calling(turn) = &self.phase { turn.in_doubt() } else { None },

@@ -11,6 +11,9 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Each call under way holds a socket, and shells often allow only 1,024 open files.
 const WANTED_OPEN_FILES: u64 = 65_536;
 /// The shell's exit code for Ctrl-C.

@@ -116,6 +116,12 @@ pub struct Agent {
     pub checks: Vec<Check>,
 }
 
+impl Agent {
+    pub fn has_judge(&self) -> bool {
+        self.checks.iter().any(|check| matches!(check, Check::Judge(_)))
+    }
+}
+
 #[derive(Debug)]
 pub enum Check {
     Called(String),

@@ -1,7 +1,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use planaria_calls::{Command, Input, Reply, Session, Step, ToolOutcome};
+use planaria_calls::{Command, Event, Input, Reply, Session, Step, ToolOutcome};
 use planaria_models::{Completion, Entry};
 use planaria_proto::{Allowance, Assignment, Brief, Effect, Message, ToolCall, Turn, Usage, outcome};
 use planaria_team::Team;
@@ -65,7 +65,7 @@ fn draining_waits_for_a_write_and_starts_no_other() {
 }
 
 #[test]
-fn stopping_drops_a_read_but_reports_a_finished_write() {
+fn stopping_drops_a_read_but_stores_a_finished_write() {
     let mut reader = claimed();
     model_calls(&mut reader, Effect::Read, &["look"]);
     assert!(reader.handle(vec![Input::Stop], 2).finished);
@@ -73,9 +73,9 @@ fn stopping_drops_a_read_but_reports_a_finished_write() {
     let mut writer = claimed();
     model_calls(&mut writer, Effect::Write, &["pay"]);
     assert!(!writer.handle(vec![Input::Stop], 2).finished);
-    let report = tool_returns(&mut writer, 0, "paid").report.unwrap();
-    assert!(matches!(report.outcome.unwrap().kind, Some(outcome::Kind::Stopped(_))));
-    assert_eq!(report.writes[0].result, "paid");
+    let step = tool_returns(&mut writer, 0, "paid");
+    assert!(matches!(step.report.unwrap().outcome.unwrap().kind, Some(outcome::Kind::Stopped(_))));
+    assert!(matches!(&step.record.unwrap().events[0].kind, Some(Event::CallFinished(it)) if it.result == "paid"));
 }
 
 #[test]
