@@ -5,12 +5,14 @@ use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
 
+const CONFIG: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../deploy/nats.conf");
+
 /// A loopback address that was free a moment ago.
 pub fn free_address() -> SocketAddr {
     TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr()).expect("a free port")
 }
 
-/// The `nats-server` on `PATH`, with JetStream in a folder of its own. Clients wait for it to come up.
+/// The `nats-server` on `PATH`, as `deploy/` sets it up, in a folder of its own. Clients wait for it to come up.
 pub struct NatsServer {
     address: SocketAddr,
     store: TempDir,
@@ -36,7 +38,7 @@ impl NatsServer {
     pub fn restart(&mut self) {
         self.kill();
         let process = Command::new("nats-server")
-            .args(["-js", "-a", "127.0.0.1", "-p", &self.address.port().to_string(), "-sd"])
+            .args(["-c", CONFIG, "-p", &self.address.port().to_string(), "-sd"])
             .arg(self.store.path())
             .stderr(Stdio::null())
             .spawn();

@@ -1,4 +1,4 @@
-//! Run with `cargo test --release --workspace --test local -- --ignored`.
+//! These download the model. docs/testing.md has their command.
 
 use indicatif::MultiProgress;
 use planaria_local::engine::Engine;
