@@ -1,4 +1,5 @@
-//! Logs, queues, signals and blobs behind one trait, on SQLite or on NATS. Roles cannot tell which they are on.
+//! Logs, queues, signals, shared keys and blobs behind one trait, on SQLite or on NATS.
+//! Roles cannot tell which they are on.
 
 mod embedded;
 mod lease;
@@ -13,6 +14,11 @@ use futures::stream::BoxStream;
 pub use embedded::Embedded;
 pub use lease::Lease;
 pub use nats::Nats;
+
+pub const MAX_SHARED_BYTES: usize = 256 * 1024;
+const SHARED_LIFETIME: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+/// Callers can do without a shared key, so they are not kept waiting through an outage.
+const SHARED_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[async_trait]
 pub trait Fabric: Send + Sync + 'static {
@@ -42,6 +48,13 @@ pub trait Fabric: Send + Sync + 'static {
 
     async fn answer(&self, topic: &str) -> Result<BoxStream<'static, Question>, Error>;
 
+    /// State that may be thrown away: a key that is not written for 30 days goes. Fails quickly in an outage.
+    async fn shared(&self, key: &str) -> Result<Option<(Position, Bytes)>, Error>;
+
+    /// Sets a shared key, or fails with `Error::Conflict` unless it is at `expected`.
+    /// `Some(Position::START)` expects it to be absent, and `None` takes whatever is there.
+    async fn swap(&self, key: &str, expected: Option<Position>, value: Bytes) -> Result<Position, Error>;
+
     /// A name always stands for the same bytes.
     async fn put_blob(&self, name: &str, bytes: Bytes) -> Result<(), Error>;
 
@@ -51,16 +64,23 @@ pub trait Fabric: Send + Sync + 'static {
     async fn flush(&self) {}
 }
 
+fn check_shared_size(value: &[u8]) -> Result<(), Error> {
+    match value.len() {
+        ..=MAX_SHARED_BYTES => Ok(()),
+        size => Err(Error::Unavailable(format!("a shared key holds up to {MAX_SHARED_BYTES} bytes, not {size}"))),
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Error {
-    #[error("another process wrote to this log first")]
+    #[error("another process wrote to this log or key first")]
     Conflict,
     /// The operation may or may not have happened.
     #[error("{0}")]
     Unavailable(String),
 }
 
-/// A place in a log. Only its order has a meaning.
+/// A place in a log, or a version of a shared key. Only its order has a meaning.
 #[derive(Clone, Copy, Debug, Default, Eq, Ord, PartialEq, PartialOrd)]
 pub struct Position(u64);
 

@@ -10,20 +10,25 @@ use rusqlite::{Connection, OptionalExtension, Result, params};
 
 use super::owners::Owner;
 use super::queues::Stored;
-use crate::{Append, Letter, Position, Record};
+use crate::{Append, Letter, Position, Record, SHARED_LIFETIME};
 
 pub const FILE: &str = "planaria.db";
 const FORMAT: u32 = 1;
 /// How long to wait for another command's write.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
-// AUTOINCREMENT, because a letter's id also names its lease and must not come back.
+// AUTOINCREMENT, because a letter's id also names its lease, and neither it nor a key's position may come back.
 const TABLES: &str = "
     CREATE TABLE records (log TEXT NOT NULL, position INTEGER NOT NULL, bytes BLOB NOT NULL, UNIQUE (log, position));
     CREATE TABLE letters (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         owner TEXT NOT NULL, run TEXT NOT NULL, queue TEXT NOT NULL, body BLOB NOT NULL
     );
+    CREATE TABLE shared (
+        position INTEGER PRIMARY KEY AUTOINCREMENT,
+        key TEXT NOT NULL UNIQUE, expires INTEGER NOT NULL, value BLOB NOT NULL
+    );
+    CREATE INDEX shared_by_expiry ON shared (expires);
     CREATE TABLE blobs (name TEXT PRIMARY KEY, bytes BLOB NOT NULL);";
 
 pub fn connect(folder: &Path) -> Result<Connection> {
@@ -108,6 +113,24 @@ pub fn logs(db: &Connection, prefix: &str) -> Result<Vec<String>> {
     db.prepare("SELECT log FROM records WHERE log >= ? AND log < ? AND position = 1 ORDER BY +rowid")?
         .query_map([prefix, &format!("{prefix}{}", char::MAX)], |row| row.get(0))?
         .collect()
+}
+
+pub fn shared(db: &Connection, key: &str) -> Result<Option<(Position, Bytes)>> {
+    db.prepare_cached("SELECT position, value FROM shared WHERE key = ? AND expires > unixepoch()")?
+        .query_row([key], |row| Ok((Position(row.get::<_, i64>(0)? as u64), row.get::<_, Vec<u8>>(1)?.into())))
+        .optional()
+}
+
+/// Returns `None` if the key is not at `expected`.
+pub fn swap(db: &Connection, key: &str, expected: Option<Position>, value: &[u8]) -> Result<Option<Position>> {
+    db.prepare_cached("DELETE FROM shared WHERE expires <= unixepoch()")?.execute([])?;
+    let mut select = db.prepare_cached("SELECT position FROM shared WHERE key = ?")?;
+    let current: i64 = select.query_row([key], |row| row.get(0)).optional()?.unwrap_or(0);
+    if expected.is_some_and(|expected| expected.0 != current as u64) {
+        return Ok(None);
+    }
+    let mut replace = db.prepare_cached("REPLACE INTO shared (key, expires, value) VALUES (?, unixepoch() + ?, ?)")?;
+    Ok(Some(Position(replace.insert(params![key, SHARED_LIFETIME.as_secs() as i64, value])? as u64)))
 }
 
 pub fn put_blob(db: &Connection, name: &str, bytes: &[u8]) -> Result<usize> {

@@ -20,7 +20,7 @@ use bytes::Bytes;
 use futures::stream::BoxStream;
 use tokio::sync::{oneshot, watch};
 
-use crate::{Commit, Delivery, Error, Fabric, Position, Question, Record};
+use crate::{Commit, Delivery, Error, Fabric, Position, Question, Record, SHARED_TIMEOUT, check_shared_size};
 use owners::Owner;
 use queues::Queues;
 use threads::{Reader, Writer};
@@ -117,6 +117,10 @@ impl Embedded {
         self.reader.run(work).await.map_err(|cause| self.failed("read", &cause))
     }
 
+    async fn quickly<T>(&self, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+        tokio::time::timeout(SHARED_TIMEOUT, work).await.map_err(|_| self.failed("reach", "it is busy"))?
+    }
+
     fn failed(&self, verb: &str, cause: &str) -> Error {
         Error::Unavailable(format!("cannot {verb} the store in {}: {cause}", self.folder.display()))
     }
@@ -174,6 +178,18 @@ impl Fabric for Embedded {
 
     async fn answer(&self, topic: &str) -> Result<BoxStream<'static, Question>, Error> {
         Ok(self.questions.subscribe(topic))
+    }
+
+    async fn shared(&self, key: &str) -> Result<Option<(Position, Bytes)>, Error> {
+        let key = key.to_owned();
+        self.quickly(self.query(move |db| database::shared(db, &key))).await
+    }
+
+    async fn swap(&self, key: &str, expected: Option<Position>, value: Bytes) -> Result<Position, Error> {
+        check_shared_size(&value)?;
+        let key = key.to_owned();
+        let work = move |db: &rusqlite::Connection| database::swap(db, &key, expected, &value);
+        self.quickly(self.write(work, |position| position.ok_or(Error::Conflict))).await?
     }
 
     async fn put_blob(&self, name: &str, bytes: Bytes) -> Result<(), Error> {

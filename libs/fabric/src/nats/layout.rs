@@ -9,7 +9,7 @@ use async_nats::jetstream::stream::{Config, RetentionPolicy, Stream};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::unavailable;
-use crate::Error;
+use crate::{Error, SHARED_LIFETIME};
 
 const FORMAT: usize = 1;
 const BLOBS: &str = "planaria";
@@ -20,6 +20,7 @@ const PLAIN: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
 
 pub struct Layout {
     pub queues: Stream,
+    pub shared: Stream,
     pub blobs: ObjectStore,
     logs: Vec<Stream>,
 }
@@ -31,6 +32,14 @@ pub fn token(name: &str) -> String {
 
 pub fn queue_subject(queue: &str) -> String {
     format!("planaria.queue.{}", token(queue))
+}
+
+pub fn shared_subject(key: &str) -> String {
+    match key.len() {
+        1..=256 => format!("planaria.shared.{}", token(key)),
+        // A subject can be neither empty nor long. No token starts with `==`.
+        _ => format!("planaria.shared.=={:x}", xxhash_rust::xxh3::xxh3_128(key.as_bytes())),
+    }
 }
 
 impl Layout {
@@ -62,6 +71,15 @@ impl Layout {
             };
             logs.push(jetstream.get_or_create_stream(config).await.map_err(no_jetstream)?);
         }
+        let shared = Config {
+            name: "PLANARIA_SHARED".into(),
+            subjects: vec!["planaria.shared.*".into()],
+            max_messages_per_subject: 1,
+            max_age: SHARED_LIFETIME,
+            num_replicas,
+            ..Config::default()
+        };
+        let shared = jetstream.get_or_create_stream(shared).await.map_err(no_jetstream)?;
         let blobs = match jetstream.get_object_store(BLOBS).await {
             Ok(blobs) => blobs,
             Err(_) => {
@@ -69,7 +87,7 @@ impl Layout {
                 jetstream.create_object_store(config).await.map_err(no_jetstream)?
             }
         };
-        Ok(Self { queues, blobs, logs })
+        Ok(Self { queues, shared, blobs, logs })
     }
 
     /// A log's stream and subject.

@@ -4,6 +4,7 @@ mod layout;
 mod logs;
 mod payloads;
 mod queues;
+mod shared;
 
 use std::fmt::Display;
 use std::sync::Arc;
@@ -17,7 +18,7 @@ use futures::future::try_join_all;
 use futures::stream::{BoxStream, StreamExt};
 use tokio::sync::{Notify, OnceCell};
 
-use crate::{Commit, Delivery, Error, Fabric, Position, Question, Record};
+use crate::{Commit, Delivery, Error, Fabric, Position, Question, Record, check_shared_size};
 use layout::{Layout, token};
 use queues::Leases;
 
@@ -189,6 +190,15 @@ impl Fabric for Nats {
             }))
         });
         Ok(questions.boxed())
+    }
+
+    async fn shared(&self, key: &str) -> Result<Option<(Position, Bytes)>, Error> {
+        self.0.quickly(self.0.shared(key)).await
+    }
+
+    async fn swap(&self, key: &str, expected: Option<Position>, value: Bytes) -> Result<Position, Error> {
+        check_shared_size(&value)?;
+        self.0.quickly(self.0.swap(key, expected, value)).await
     }
 
     async fn put_blob(&self, name: &str, bytes: Bytes) -> Result<(), Error> {

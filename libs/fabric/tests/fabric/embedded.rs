@@ -49,3 +49,15 @@ fn a_store_of_a_newer_format_is_refused() {
     let error = Embedded::open(folder.path()).err().unwrap().to_string();
     assert!(error.contains("format 99") && error.contains("Upgrade"), "{error}");
 }
+
+#[tokio::test]
+async fn an_expired_key_is_absent_and_its_position_never_comes_back() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Embedded::open(folder.path()).unwrap();
+    let old = store.swap("key", None, "old".into()).await.unwrap();
+    let db = rusqlite::Connection::open(folder.path().join("planaria.db")).unwrap();
+    db.execute_batch("UPDATE shared SET expires = expires - 30 * 24 * 60 * 60").unwrap();
+
+    assert_eq!(store.shared("key").await, Ok(None));
+    assert!(store.swap("key", Some(Position::START), "new".into()).await.unwrap() > old);
+}

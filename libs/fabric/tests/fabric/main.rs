@@ -42,6 +42,9 @@ on_both_backends!(
     no_more_letters_come_than_there_are_slots,
     large_records_letters_and_blobs_arrive_whole,
     a_signal_reaches_all_and_a_question_reaches_one,
+    a_shared_key_changes_only_from_the_expected_position,
+    of_many_rivals_exactly_one_swaps,
+    any_text_is_a_key_and_values_have_a_limit,
 );
 
 #[tokio::test]
@@ -59,6 +62,9 @@ async fn on_nats_work_goes_on_across_a_killed_server() {
     let restart = async {
         tokio::time::sleep(std::time::Duration::from_millis(500)).await;
         assert!(!fabric.is_ready());
+        let shared = async { (fabric.shared("key").await, fabric.swap("key", None, "value".into()).await) };
+        let outcomes = tokio::time::timeout(std::time::Duration::from_secs(10), shared).await;
+        assert!(matches!(outcomes, Ok((Err(_), Err(_)))), "shared keys do not wait for the server");
         server.restart();
     };
     let (second, ()) = tokio::join!(promises::append(&fabric, "log", first, "after"), restart);

@@ -4,7 +4,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures::future::join_all;
 use futures::stream::{Stream, StreamExt};
-use planaria_fabric::{Append, Commit, Error, Fabric, Lease, Letter, Position};
+use planaria_fabric::{Append, Commit, Error, Fabric, Lease, Letter, MAX_SHARED_BYTES, Position};
 use tokio::time::timeout;
 
 /// Longer than either backend waits before it delivers a letter again.
@@ -161,4 +161,51 @@ pub async fn a_signal_reaches_all_and_a_question_reaches_one(fabric: Shared) {
     let (reply, ()) = tokio::join!(fabric.ask("topic", "ping".into(), patience), answer);
     assert_eq!(reply, Some(Bytes::from("pong")));
     assert!(stays_quiet(&mut questions, MOMENT).await);
+}
+
+/// Shared keys do not wait for a server that is still starting, but logs do.
+async fn await_store(fabric: &Shared) {
+    fabric.read("any", Position::START).await.unwrap();
+}
+
+pub async fn a_shared_key_changes_only_from_the_expected_position(fabric: Shared) {
+    await_store(&fabric).await;
+    assert_eq!(fabric.shared("key").await, Ok(None));
+    let first = fabric.swap("key", Some(Position::START), "one".into()).await.unwrap();
+    assert_eq!(fabric.swap("key", Some(Position::START), "late".into()).await, Err(Error::Conflict));
+    assert_eq!(fabric.swap("absent", Some(first), "wrong".into()).await, Err(Error::Conflict));
+    fabric.swap("other", None, "apart".into()).await.unwrap();
+
+    let second = fabric.swap("key", Some(first), "two".into()).await.unwrap();
+    assert_eq!(fabric.swap("key", Some(first), "late".into()).await, Err(Error::Conflict));
+    assert_eq!(fabric.shared("key").await, Ok(Some((second, "two".into()))));
+
+    let third = fabric.swap("key", None, Bytes::new()).await.unwrap();
+    assert!(first < second && second < third);
+    assert_eq!(fabric.shared("key").await, Ok(Some((third, Bytes::new()))));
+}
+
+pub async fn of_many_rivals_exactly_one_swaps(fabric: Shared) {
+    await_store(&fabric).await;
+    let base = fabric.swap("key", None, "base".into()).await.unwrap();
+    let outcomes = join_all((0..20).map(|_| fabric.swap("key", Some(base), "the same bytes".into()))).await;
+
+    assert_eq!(outcomes.iter().filter(|outcome| outcome.is_ok()).count(), 1);
+    assert_eq!(outcomes.iter().filter(|outcome| **outcome == Err(Error::Conflict)).count(), 19);
+}
+
+pub async fn any_text_is_a_key_and_values_have_a_limit(fabric: Shared) {
+    await_store(&fabric).await;
+    let (long, longer) = ("é".repeat(5000), "é".repeat(5001));
+    let keys = ["", "a.b", "a", "a.*", "*", ">", "a b", "a=2Eb", "é/ü\r\n", "a\0b", "'; --", &long, &longer];
+    for key in keys {
+        fabric.swap(key, Some(Position::START), key.to_owned().into()).await.unwrap();
+    }
+    for key in keys {
+        assert_eq!(fabric.shared(key).await.unwrap().unwrap().1, key);
+    }
+
+    fabric.swap("large", None, vec![7; MAX_SHARED_BYTES].into()).await.unwrap();
+    assert!(fabric.swap("large", None, vec![8; MAX_SHARED_BYTES + 1].into()).await.is_err());
+    assert!(fabric.shared("large").await.unwrap().unwrap().1 == vec![7; MAX_SHARED_BYTES]);
 }
