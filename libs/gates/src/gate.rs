@@ -66,7 +66,7 @@ impl Gate {
             }
             if keeper.wake() {
                 self.store.runtime.spawn(self.clone().keep());
-            } else if keeper.is_arrival_news() {
+            } else if keeper.is_arrival_news(now()) {
                 self.news.notify_one();
             }
             let (reply, replied) = oneshot::channel();

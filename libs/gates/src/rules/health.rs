@@ -58,7 +58,7 @@ impl Health {
     }
 
     pub fn is_unwatched(&self, breaker: Breaker, now: Micros) -> bool {
-        now > self.next_probe(breaker) + UNWATCHED
+        now > self.next_probe(breaker).max(self.hold.until) + UNWATCHED
     }
 
     pub fn open_for(&self, now: Micros) -> Micros {
@@ -85,8 +85,9 @@ impl Health {
         before != (self.failures.len(), self.hold)
     }
 
-    pub fn begin_probe(&mut self, breaker: Breaker, now: Micros) {
-        if self.is_unwatched(breaker, now) {
+    /// An outage that nobody was watching when the probing caller arrived begins afresh.
+    pub fn begin_probe(&mut self, breaker: Breaker, arrived: Micros, now: Micros) {
+        if self.is_unwatched(breaker, arrived) {
             self.opened = now;
         }
     }

@@ -134,8 +134,8 @@ impl<R> Keeper<R> {
     }
 
     /// Whether one more caller is worth a round. Behind a line that is stuck, it is not.
-    pub fn is_arrival_news(&self) -> bool {
-        self.line.is_empty() || !(self.is_full || self.is_open())
+    pub fn is_arrival_news(&self, now: Micros) -> bool {
+        self.line.is_empty() || !(self.is_full || self.is_blocked(now))
     }
 
     pub fn join(&mut self, patience: Option<Patience>, reply: R, now: Micros) -> u64 {
@@ -196,8 +196,8 @@ impl<R> Keeper<R> {
         let admissions = admissions.min(self.line.len() as u64);
 
         let mut seat = Seat { is_probing: self.is_probing || is_probe, ..self.seat(admissions) };
-        if is_probe {
-            board.health.begin_probe(self.breaker, now);
+        if let Some(first) = self.line.values().next().filter(|_| is_probe) {
+            board.health.begin_probe(self.breaker, first.since, now);
         }
         if let Some(next) = self.line.values().nth(admissions as usize).filter(|_| !self.is_blocked(now)) {
             (seat.waiting, seat.waiting_since) = (self.line.len() as u64 - admissions, next.since);
