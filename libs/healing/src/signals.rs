@@ -16,12 +16,17 @@ pub fn tool_status(status: u16, message: String) -> Option<Fault> {
     })
 }
 
-const BROKEN_CALL: [&str; 2] = ["tool_use_failed", "error parsing tool call"];
+const BROKEN_CALL: [&str; 4] =
+    ["tool_use_failed", "error parsing tool call", "failed to parse tool call", "failed to parse input at pos"];
+/// llama.cpp reports these with a 500, yet the same request always fails.
+const UNSUPPORTED: [&str; 4] =
+    ["failed to parse tools", "requires --jinja", "jinja exception", "json schema conversion failed"];
 const NO_CREDIT: [&str; 3] = ["insufficient_quota", "billing_error", "credit balance is too low"];
 const BAD_KEY: [&str; 3] = ["api_key_invalid", "invalid_api_key", "authentication_error"];
 const RATE_LIMIT: [&str; 2] = ["rate_limit", "resource_exhausted"];
-const FILTERED: [&str; 3] = ["\"content_filter\"", "content_policy_violation", "blocked the prompt"];
-const OVERFLOW: [&str; 8] = [
+const FILTERED: [&str; 4] =
+    ["\"content_filter\"", "\"flagged_input\"", "content_policy_violation", "blocked the prompt"];
+const OVERFLOW: [&str; 11] = [
     "context_length_exceeded",
     "exceed_context_size",
     "maximum context length",
@@ -30,6 +35,9 @@ const OVERFLOW: [&str; 8] = [
     "exceed context limit",
     "exceeds the context",
     "exceeds the available context",
+    "context size has been exceeded",
+    "longer than the maximum model length",
+    "context length is only",
 ];
 
 /// The class of a provider's error. `status` is absent, or a success, for an error inside a stream.
@@ -44,6 +52,7 @@ pub fn model_error(status: Option<u16>, body: &str) -> FaultClass {
         _ if says(&OVERFLOW) => FaultClass::ContextOverflow,
         _ if says(&BAD_KEY) => FaultClass::Auth,
         _ if says(&FILTERED) => FaultClass::Refusal,
+        _ if says(&UNSUPPORTED) => FaultClass::Setup,
         Some(401 | 403 | 407) => FaultClass::Auth,
         Some(402) => FaultClass::Quota,
         Some(408 | 504) => FaultClass::Timeout,

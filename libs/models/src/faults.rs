@@ -84,14 +84,17 @@ impl Callee<'_> {
         let error = body.get("error").unwrap_or(body);
         let status = response.status.map(|status| status.as_u16());
         // Inside a stream, some servers give the status as the error's code.
-        let code = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
+        let code = error["code"].as_u64().or_else(|| error["code"].as_str()?.parse().ok());
+        let code = code.and_then(|code| u16::try_from(code).ok());
         let class = if response.refusal { FaultClass::Refusal } else { model_error(status.or(code), &response.body) };
         let what = match status {
             Some(status @ 300..400) => format!("{} answered {status}, and redirects are not followed", self.origin),
             Some(status) => format!("{} answered {status}", self.origin),
             None => format!("{} reported an error", self.origin),
         };
-        let said = error["message"].as_str().or(error.as_str()).unwrap_or(&response.body);
+        // OpenRouter's own message says only that the provider behind it failed.
+        let said = [&error["metadata"]["raw"], &error["message"], error].into_iter().find_map(Value::as_str);
+        let said = said.unwrap_or(&response.body);
         Fault { retry_after_ms: wait(response, error), ..self.fault(class, &what, said) }
     }
 

@@ -9,15 +9,17 @@ use rig_core::message::{
 };
 
 use crate::native::{self, Author};
-use crate::{Entry, Prompt};
+use crate::schema::ParameterRules;
+use crate::{Entry, Prompt, ToolSpec};
 
 /// OpenAI's limits, which are the tightest.
 const LONGEST_ID: usize = 40;
 const LONGEST_NAME: usize = 64;
 
-pub fn tools(prompt: &Prompt) -> Vec<ToolDefinition> {
-    let specs = prompt.opening.tools.iter();
-    specs.map(|tool| ToolDefinition::new(legal_name(&tool.name), &tool.description, tool.parameters.clone())).collect()
+pub fn tools(specs: &[ToolSpec], rules: ParameterRules) -> Vec<ToolDefinition> {
+    let define =
+        |tool: &ToolSpec| ToolDefinition::new(legal_name(&tool.name), &tool.description, rules.apply(&tool.parameters));
+    specs.iter().map(define).collect()
 }
 
 pub fn messages(prompt: &Prompt, reader: &Author) -> Vec<Message> {
@@ -31,17 +33,37 @@ pub fn messages(prompt: &Prompt, reader: &Author) -> Vec<Message> {
     for entry in &prompt.history {
         match &**entry {
             Entry::Note(note) if is_blank(note) => {}
-            Entry::Note(note) => messages.push(Message::user(note)),
+            Entry::Note(note) => add_note(&mut messages, note),
             Entry::Turn { turn, .. } if turn.calls.is_empty() && is_blank(&turn.text) => {}
             Entry::Turn { turn, results } => {
                 let said = native::load(turn, reader).map_or_else(|| rebuilt(turn, &mut ids), with_legal_names);
                 let answers = answers(&said, results);
+                hand_over(&mut messages);
                 messages.push(Message::Assistant(said));
                 messages.extend(answers);
             }
         }
     }
+    hand_over(&mut messages);
     messages
+}
+
+/// Many chat templates refuse two user messages in a row.
+fn add_note(messages: &mut Vec<Message>, note: &str) {
+    if let Some(Message::User { content }) = messages.last_mut()
+        && let [UserContent::Text(said)] = content.as_mut_slice()
+    {
+        said.text.extend(["\n\n", note]);
+    } else {
+        messages.push(Message::user(note));
+    }
+}
+
+/// A model's turn must follow the user's. Anthropic takes a last turn of the model as a prefill, or refuses it.
+fn hand_over(messages: &mut Vec<Message>) {
+    if matches!(messages.last(), Some(Message::Assistant(_))) {
+        messages.push(Message::user("Continue."));
+    }
 }
 
 fn rebuilt<'a>(turn: &'a Turn, ids: &mut CallIds<'a>) -> AssistantMessage {

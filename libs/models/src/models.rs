@@ -3,9 +3,10 @@
 use std::sync::{Arc, OnceLock};
 
 use planaria_proto::{Fault, FaultClass, Turn, Usage};
-use planaria_team::{Model, Provider, Team};
+use planaria_team::{Provider, Team};
 
 use crate::endpoint::Endpoint;
+use crate::tokens::Tokens;
 use crate::{Completion, InProcess, Prompt, arguments, faults, window};
 
 pub struct Models {
@@ -40,15 +41,15 @@ impl Models {
             .models
             .get_full(name)
             .ok_or_else(|| faults::setup("it is not defined. Add it under `models`."))?;
-        let Completion { usage, reply } = if model.provider == Provider::Local {
+        if model.provider == Provider::Local {
             let local = self.in_process.as_ref().ok_or_else(|| faults::setup(NO_LOCAL_MODEL))?;
-            local.complete(&self.team, model, prompt).await
-        } else {
-            let endpoint = self.endpoints[place].get_or_init(|| Endpoint::new(model)).as_ref().map_err(Fault::clone)?;
-            window::check(model, prompt)?;
-            endpoint.call(&self.team, model, prompt).await?
-        };
-        Ok(Completion { usage: Usage { model_calls: 1, cost_usd: cost(model, &usage), ..usage }, reply })
+            let Completion { usage, reply } = local.complete(&self.team, model, prompt).await;
+            let tokens = Tokens { input: usage.input_tokens, output: usage.output_tokens, ..Tokens::default() };
+            return Ok(Completion { usage: tokens.of_one_call(model.price), reply });
+        }
+        let endpoint = self.endpoints[place].get_or_init(|| Endpoint::new(model)).as_ref().map_err(Fault::clone)?;
+        window::check(model, prompt)?;
+        endpoint.call(&self.team, model, prompt).await
     }
 
     /// Masks a reply, and reads the arguments of its calls.
@@ -77,9 +78,3 @@ impl Models {
 
 const NO_LOCAL_MODEL: &str = "only the `planaria` command carries the local model. \
     Run the team with `planaria run` or `planaria serve`, or choose another `provider`.";
-
-fn cost(model: &Model, usage: &Usage) -> f64 {
-    model.price.map_or(0.0, |price| {
-        (usage.input_tokens as f64 * price.input + usage.output_tokens as f64 * price.output) / 1e6
-    })
-}

@@ -20,6 +20,8 @@ pub struct Opening {
     pub system: String,
     pub user: String,
     pub tools: Arc<[ToolSpec]>,
+    /// The JSON Schema of the answer, which `system` also states.
+    pub output: Option<Value>,
     /// What `system` and `user` were made from, for a model that needs its own wording.
     pub job: Arc<Assignment>,
 }

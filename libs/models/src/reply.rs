@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use futures::StreamExt;
-use planaria_proto::{Fault, FaultClass, ToolCall, Turn, Usage};
+use planaria_proto::{Fault, FaultClass, ToolCall, Turn};
 use rig_core::ProviderError;
 use rig_core::completion::{CompletionResponse, FinishReason};
 use rig_core::message::{AssistantContent, CallId};
@@ -11,6 +11,7 @@ use rig_core::streaming::{CompletionStream, Item, StreamEvent};
 
 use crate::faults::Callee;
 use crate::native;
+use crate::tokens::Tokens;
 use crate::transport::{Breakdown, REPLY_LIMIT};
 
 pub struct Reply {
@@ -44,10 +45,8 @@ pub async fn receive(mut stream: CompletionStream) -> Result<Reply, ProviderErro
 
 impl Reply {
     /// rig's counts already take in cached input and reasoning, for every provider.
-    pub fn usage(&self) -> Usage {
-        let usage = &self.response.usage;
-        let (input_tokens, output_tokens) = (usage.input_tokens.unwrap_or(0), usage.output_tokens.unwrap_or(0));
-        Usage { input_tokens, output_tokens, ..Usage::default() }
+    pub fn tokens(&self) -> Tokens {
+        Tokens::from(&self.response.usage)
     }
 
     pub fn into_turn(mut self, refused: bool, callee: &Callee) -> Result<Turn, Fault> {
@@ -58,7 +57,8 @@ impl Reply {
             arguments: self.arguments.remove(&call.id).unwrap_or_default(),
             ..ToolCall::default()
         });
-        Ok(Turn { calls: calls.collect(), text: self.response.text(), native: native::save(&self.response) })
+        let text = without_thinking(self.response.text());
+        Ok(Turn { calls: calls.collect(), text, native: native::save(&self.response) })
     }
 
     fn check_ending(&self, refused: bool, callee: &Callee) -> Result<(), Fault> {
@@ -85,6 +85,14 @@ impl Reply {
             }
             _ => Ok(()),
         }
+    }
+}
+
+/// A server with no reasoning parser, such as vLLM by default, leaves the reasoning at the start of the text.
+fn without_thinking(text: String) -> String {
+    match text.trim_start().strip_prefix("<think>") {
+        Some(rest) => rest.split_once("</think>").map_or("", |(_, answer)| answer.trim_start()).to_owned(),
+        None => text,
     }
 }
 

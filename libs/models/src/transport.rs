@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::net::IpAddr;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -16,6 +15,7 @@ use rig_core::wire::{Body, Encoded, Framing, Wire, WireFrame};
 use serde_json::Value;
 
 use crate::faults;
+use crate::watch::Watch;
 
 /// The most text, reasoning and arguments in one reply: about a million tokens.
 pub const REPLY_LIMIT: usize = 4 << 20;
@@ -44,36 +44,14 @@ impl From<Breakdown> for ProviderError {
     }
 }
 
-/// Notes OpenAI's `refusal` field, which rig passes on as ordinary text.
-#[derive(Clone, Default)]
-pub struct RefusalWatch(Arc<AtomicBool>);
-
-impl RefusalWatch {
-    pub fn seen(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
-    }
-
-    fn inspect(&self, event: &str) {
-        if event.contains("\"refusal\"")
-            && let Ok(chunk) = serde_json::from_str::<Value>(event)
-            && ["delta", "message"].iter().any(|part| has_text(&chunk["choices"][0][part]["refusal"]))
-        {
-            self.0.store(true, Ordering::Relaxed);
-        }
-    }
-}
-
-fn has_text(value: &Value) -> bool {
-    value.as_str().is_some_and(|text| !text.is_empty())
-}
-
 #[derive(Clone)]
 pub struct Http {
     client: Client,
     /// rig gives every call to one model the same URL, so it is parsed once.
     url: Arc<OnceLock<Option<Url>>>,
     google_key: Option<HeaderValue>,
-    refusal: RefusalWatch,
+    amend: Option<fn(&mut Value)>,
+    watch: Watch,
 }
 
 impl Http {
@@ -99,7 +77,7 @@ impl Http {
             let cause = faults::root_cause(&error);
             faults::setup(format!("HTTPS cannot be set up ({cause}). Install the system's CA certificates."))
         })?;
-        Ok(Self { client, url: Arc::default(), google_key: None, refusal: RefusalWatch::default() })
+        Ok(Self { client, url: Arc::default(), google_key: None, amend: None, watch: Watch::default() })
     }
 
     /// Sends Gemini's key as a header. rig would put it in the URL, which proxies log.
@@ -109,9 +87,19 @@ impl Http {
         Self { google_key, ..self }
     }
 
-    pub fn for_one_call(&self) -> (Self, RefusalWatch) {
-        let refusal = RefusalWatch::default();
-        (Self { refusal: refusal.clone(), ..self.clone() }, refusal)
+    /// Sends every call to `url`. rig would put its path after the query.
+    pub fn with_url(self, url: Url) -> Self {
+        Self { url: Arc::new(Some(url).into()), ..self }
+    }
+
+    /// Edits each body once rig has written it, at the cost of parsing it again.
+    pub fn amending(self, amend: Option<fn(&mut Value)>) -> Self {
+        Self { amend, ..self }
+    }
+
+    pub fn for_one_call(&self) -> (Self, Watch) {
+        let watch = Watch::default();
+        (Self { watch: watch.clone(), ..self.clone() }, watch)
     }
 }
 
@@ -122,9 +110,15 @@ fn is_loopback(url: &Url) -> bool {
 
 impl<W: Wire<Payload = Encoded, Frame = WireFrame>> Transport<W> for Http {
     fn send(&self, encoded: Encoded, _: Exchange) -> Opening<WireFrame> {
-        let (mut head, Body::Bytes(body)) = encoded.request.into_parts() else {
+        let (mut head, Body::Bytes(mut body)) = encoded.request.into_parts() else {
             return Opening::failed(ProviderError::request("a chat request is not JSON"));
         };
+        if let Some(amend) = self.amend
+            && let Ok(mut parsed) = serde_json::from_slice::<Value>(&body)
+        {
+            amend(&mut parsed);
+            body = parsed.to_string().into();
+        }
         if encoded.framing == Framing::Sse {
             head.headers.insert(ACCEPT, HeaderValue::from_static(EVENT_STREAM));
         }
@@ -136,15 +130,11 @@ impl<W: Wire<Payload = Encoded, Frame = WireFrame>> Transport<W> for Http {
             return Opening::failed(ProviderError::request("the URL is not valid"));
         };
         let request = self.client.post(url.clone()).headers(head.headers).body(body);
-        Opening::new(open(request, encoded.framing, self.refusal.clone()))
+        Opening::new(open(request, encoded.framing, self.watch.clone()))
     }
 }
 
-async fn open(
-    request: RequestBuilder,
-    framing: Framing,
-    refusal: RefusalWatch,
-) -> Result<Opened<WireFrame>, ProviderError> {
+async fn open(request: RequestBuilder, framing: Framing, watch: Watch) -> Result<Opened<WireFrame>, ProviderError> {
     let mut response = request.send().await.map_err(|error| Breakdown::Unanswered(error.without_url()))?;
     if !response.status().is_success() {
         let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
@@ -152,13 +142,11 @@ async fn open(
         return Err(ProviderError::from_http_response(status, body).with_response_headers(Some(headers)));
     }
     let framer = match framing {
-        Framing::Sse if is_other_than_events(&response) => {
-            return Err(Breakdown::NotAStream(start_of_body(response).await).into());
-        }
+        Framing::Sse if is_other_than_events(&response) => Framer::Undecided(Vec::new()),
         Framing::Sse => Framer::Events(SseFramer::new()),
         Framing::Ndjson | Framing::Whole => Framer::Lines(NdjsonFramer::new()),
     };
-    let frames = Frames { response, framer, refusal, ready: VecDeque::new(), received: 0, unframed: 0 };
+    let frames = Frames { response, framer, watch, ready: VecDeque::new(), received: 0, unframed: 0 };
     let frames = futures::stream::try_unfold(frames, |mut frames| async move {
         Ok(frames.next().await?.map(|frame| (frame, frames)))
     });
@@ -185,12 +173,14 @@ async fn start_of_body(mut response: Response) -> String {
 enum Framer {
     Events(SseFramer),
     Lines(NdjsonFramer),
+    /// Not labelled as a stream. It may be one all the same, or a whole reply from a server that cannot stream.
+    Undecided(Vec<u8>),
 }
 
 struct Frames {
     response: Response,
     framer: Framer,
-    refusal: RefusalWatch,
+    watch: Watch,
     ready: VecDeque<WireFrame>,
     received: usize,
     /// Bytes since the last whole frame.
@@ -202,7 +192,7 @@ impl Frames {
         while self.ready.is_empty() {
             match self.response.chunk().await.map_err(|error| Breakdown::Cut(error.without_url()))? {
                 Some(chunk) => self.push(&chunk)?,
-                None => return Ok(self.last()),
+                None => return self.last(),
             }
         }
         self.unframed = 0;
@@ -218,20 +208,41 @@ impl Frames {
         match &mut self.framer {
             Framer::Events(framer) => {
                 for event in framer.push(chunk).filter(|event| !event.data.trim().is_empty()) {
-                    self.refusal.inspect(&event.data);
+                    self.watch.inspect(&event.data);
                     self.ready.push_back(WireFrame::Text(event.data));
                 }
             }
             Framer::Lines(framer) => self.ready.extend(framer.push(chunk).map(WireFrame::from_bytes)),
+            Framer::Undecided(body) => {
+                body.extend_from_slice(chunk);
+                let start = body.trim_ascii_start();
+                if ["data:", "event:", ":"].iter().any(|field| start.starts_with(field.as_bytes())) {
+                    let body = std::mem::take(body);
+                    (self.framer, self.received, self.unframed) = (Framer::Events(SseFramer::new()), 0, 0);
+                    return self.push(&body);
+                }
+                if body.len() > ERROR_BODY_LIMIT && !start.starts_with(b"{") {
+                    return Err(Breakdown::NotAStream(String::from_utf8_lossy(body).into_owned()));
+                }
+            }
         }
         Ok(())
     }
 
     /// A last line needs no newline, but an event without its blank line is unfinished.
-    fn last(&mut self) -> Option<WireFrame> {
-        match &mut self.framer {
-            Framer::Events(_) => None,
-            Framer::Lines(framer) => framer.finish().map(WireFrame::from_bytes),
+    fn last(&mut self) -> Result<Option<WireFrame>, Breakdown> {
+        match std::mem::replace(&mut self.framer, Framer::Events(SseFramer::new())) {
+            Framer::Events(_) => Ok(None),
+            Framer::Lines(mut framer) => Ok(framer.finish().map(WireFrame::from_bytes)),
+            Framer::Undecided(body) => {
+                let body = String::from_utf8_lossy(&body).into_owned();
+                let whole: Value = serde_json::from_str(&body).unwrap_or_default();
+                if whole["error"].is_null() && whole["choices"][0].is_null() {
+                    return Err(Breakdown::NotAStream(body));
+                }
+                self.watch.inspect(&body);
+                Ok(Some(WireFrame::Text(body)))
+            }
         }
     }
 }

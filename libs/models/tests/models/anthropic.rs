@@ -8,9 +8,9 @@ use crate::mock::*;
 pub const ANTHROPIC: &str = "provider: anthropic, model: claude-sonnet-4-5";
 
 /// A content block's start, and its deltas.
-type Block = (Value, Vec<Value>);
+pub type Block = (Value, Vec<Value>);
 
-fn opened(blocks: impl IntoIterator<Item = Block>) -> Vec<Value> {
+pub fn opened(blocks: impl IntoIterator<Item = Block>) -> Vec<Value> {
     let usage = json!({"input_tokens": 5, "cache_read_input_tokens": 9000, "cache_creation_input_tokens": 20, "output_tokens": 1});
     let message = json!({"id": "msg_1", "type": "message", "role": "assistant", "content": [], "usage": usage});
     let mut events = vec![json!({"type": "message_start", "message": message}), json!({"type": "ping"})];
@@ -23,12 +23,12 @@ fn opened(blocks: impl IntoIterator<Item = Block>) -> Vec<Value> {
     events
 }
 
-fn stream(blocks: impl IntoIterator<Item = Block>, stop: &str) -> Reply {
+pub fn stream(blocks: impl IntoIterator<Item = Block>, stop: &str) -> Reply {
     let end = json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": 15}});
     Reply::events(opened(blocks).into_iter().chain([end, json!({"type": "message_stop"})]))
 }
 
-fn text(text: &str) -> Block {
+pub fn text(text: &str) -> Block {
     (json!({"type": "text", "text": ""}), vec![json!({"type": "text_delta", "text": text})])
 }
 
@@ -67,7 +67,27 @@ async fn an_answer_counts_cached_input() {
     assert_eq!([&headers["x-api-key"], &headers["anthropic-version"]], [KEY, "2023-06-01"]);
     assert_eq!([&body["max_tokens"], &body["stream"]], [&json!(8192), &json!(true)]);
     assert_eq!(body["system"][0]["text"], "Be brief.");
-    assert_eq!(body["tools"], json!([{"name": "lookup", "description": "Look it up.", "input_schema": schema()}]));
+    assert_eq!([&body["tools"][0]["name"], &body["tools"][0]["input_schema"]], [&json!("lookup"), &schema()]);
+}
+
+#[tokio::test]
+async fn a_growing_tool_loop_repeats_the_prefix_that_it_cached() {
+    let turns = |count| prompt((0..count).map(|place| answered(called(&format!("id{place}"), "lookup", "{}"))));
+    let (mut earlier, later) = (sent(ANTHROPIC, &turns(1)).await, sent(ANTHROPIC, &turns(2)).await);
+    for marked in [&later["tools"][0], &later["system"][0], &later["messages"][4]["content"][0]] {
+        assert_eq!(marked["cache_control"], json!({"type": "ephemeral"}));
+    }
+    assert_eq!(later.to_string().matches("cache_control").count(), 3, "Anthropic allows four");
+    earlier["messages"][2]["content"][0].as_object_mut().unwrap().remove("cache_control").unwrap();
+    assert_eq!([&earlier["tools"], &earlier["system"]], [&later["tools"], &later["system"]]);
+    assert_eq!(earlier["messages"].as_array().unwrap()[..], later["messages"].as_array().unwrap()[..3]);
+}
+
+#[tokio::test]
+async fn a_single_question_caches_only_its_instructions() {
+    let body = sent(ANTHROPIC, &prompt_from(opening(None, None), [])).await;
+    assert_eq!(body["system"][0]["cache_control"]["type"], "ephemeral");
+    assert!(!body["messages"].to_string().contains("cache_control"));
 }
 
 #[tokio::test]

@@ -7,7 +7,7 @@ use crate::mock::*;
 
 pub const GEMINI: &str = "provider: gemini, model: gemini-3-flash-preview";
 
-fn chunk(parts: Value, finish: Option<&str>) -> Value {
+pub fn chunk(parts: Value, finish: Option<&str>) -> Value {
     let mut candidate = json!({"content": {"role": "model", "parts": parts}, "index": 0});
     if let Some(finish) = finish {
         candidate["finishReason"] = finish.into();
@@ -18,7 +18,7 @@ fn chunk(parts: Value, finish: Option<&str>) -> Value {
     json!({"candidates": [candidate], "usageMetadata": usage})
 }
 
-fn stream(parts: Value, finish: &str) -> Reply {
+pub fn stream(parts: Value, finish: &str) -> Reply {
     Reply::events([chunk(parts, None), chunk(json!([{"text": ""}]), Some(finish))])
 }
 
@@ -26,7 +26,7 @@ pub fn says(text: &str) -> Reply {
     stream(json!([{"text": text}]), "STOP")
 }
 
-fn call(n: u64) -> Value {
+pub fn call(n: u64) -> Value {
     json!({"functionCall": {"name": "lookup", "args": {"n": n}}})
 }
 

@@ -1,25 +1,18 @@
 //! Whatever a model did, the history that goes back is one that a strict provider accepts.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
-use planaria_models::{Entry, Opening, Prompt};
+use planaria_models::{Entry, Opening};
 use planaria_proto::Turn;
 use serde_json::{Value, json};
 
 use crate::mock::*;
-use crate::openai::{OPENAI, call, says, stream};
+use crate::openai::{OPENAI, call, stream};
 use crate::{anthropic, gemini};
-
-async fn sent(settings: &str, reply: Reply, prompt: Prompt) -> Value {
-    let mock = Mock::start([reply]).await;
-    mock.models(settings).complete("smart", &prompt).await.reply.unwrap();
-    mock.request(0).body
-}
 
 /// The messages after the opening two.
 async fn rendered(history: impl IntoIterator<Item = Entry>) -> Vec<Value> {
-    sent(OPENAI, says("Done."), prompt(history)).await["messages"].as_array().unwrap()[2..].to_vec()
+    sent(OPENAI, &prompt(history)).await["messages"].as_array().unwrap()[2..].to_vec()
 }
 
 fn assert_paired_with_distinct_legal_ids(messages: &[Value]) {
@@ -82,8 +75,8 @@ async fn no_message_is_empty_and_no_call_is_unanswered() {
 
 #[tokio::test]
 async fn a_prompt_without_tools_or_instructions_sends_neither() {
-    let opening = Opening { system: String::new(), user: "Hello.".into(), tools: [].into(), job: Arc::default() };
-    let body = sent(OPENAI, says("Hello."), Prompt { opening: Arc::new(opening), history: vec![] }).await;
+    let opening = Opening { system: String::new(), user: "Hello.".into(), ..opening(None, None) };
+    let body = sent(OPENAI, &prompt_from(opening, [])).await;
     assert_eq!(body["messages"], json!([{"role": "user", "content": "Hello."}]));
     assert_eq!(body.get("tools"), None);
 }
@@ -92,10 +85,10 @@ async fn a_prompt_without_tools_or_instructions_sends_neither() {
 async fn another_model_sees_the_calls_but_not_the_reasoning() {
     let turn = ask(anthropic::ANTHROPIC, anthropic::thinks_and_calls()).await.reply.unwrap();
     let history = || prompt([answered(turn.clone())]);
-    let to_sibling = sent("provider: anthropic, model: claude-haiku-4-5", anthropic::says("!"), history()).await;
-    let to_gemini = sent(gemini::GEMINI, gemini::says("!"), history()).await;
+    let to_sibling = sent("provider: anthropic, model: claude-haiku-4-5", &history()).await;
+    let to_gemini = sent(gemini::GEMINI, &history()).await;
     assert_eq!(to_gemini["contents"][1]["parts"][0]["thoughtSignature"], "skip_thought_signature_validator");
-    for body in [to_sibling, to_gemini, sent(OPENAI, says("!"), history()).await].map(|body| body.to_string()) {
+    for body in [to_sibling, to_gemini, sent(OPENAI, &history()).await].map(|body| body.to_string()) {
         assert!(body.contains("toolu_1") && !body.contains("Hmm.") && !body.contains("c2ln"), "{body}");
     }
 }
@@ -104,7 +97,7 @@ async fn another_model_sees_the_calls_but_not_the_reasoning() {
 #[tokio::test]
 async fn a_stored_turn_still_sends_its_signature() {
     let turn = Turn { native: include_bytes!("stored_turn.json").to_vec(), ..called("toolu_1", "lookup", "{}") };
-    let body = sent(anthropic::ANTHROPIC, anthropic::says("!"), prompt([answered(turn)])).await;
+    let body = sent(anthropic::ANTHROPIC, &prompt([answered(turn)])).await;
     assert_eq!(body["messages"][1]["content"][0], json!({"type": "thinking", "thinking": "Hmm.", "signature": "c2ln"}));
 }
 

@@ -1,5 +1,6 @@
 mod anthropic;
 mod calls;
+mod fallback;
 mod gemini;
 mod guards;
 mod history;
@@ -7,4 +8,9 @@ mod local;
 mod mock;
 mod ollama;
 mod openai;
+mod parameters;
+mod real_server;
+mod servers;
 mod setup;
+mod structured;
+mod usage;

@@ -13,7 +13,7 @@ use futures::{StreamExt, stream};
 use parking_lot::Mutex;
 use planaria_models::{Completion, Entry, Models, Opening, Prompt, ToolSpec};
 use planaria_proto::{Fault, FaultClass, ToolCall, Turn};
-use planaria_team::Team;
+use planaria_team::{Provider, Team};
 use serde_json::{Value, json};
 
 /// Setting a variable is unsafe, so one that Cargo sets for tests serves as the key.
@@ -169,12 +169,32 @@ pub fn schema() -> Value {
     json!({"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]})
 }
 
-/// Offers one tool, `lookup`.
-pub fn prompt(history: impl IntoIterator<Item = Entry>) -> Prompt {
-    let tool = ToolSpec { name: "lookup".into(), description: "Look it up.".into(), parameters: schema() };
-    let opening =
-        Opening { system: "Be brief.".into(), user: "Find it.".into(), tools: [tool].into(), job: Arc::default() };
+/// Offers one tool, `lookup`, if it is given `parameters`.
+pub fn opening(parameters: Option<Value>, output: Option<Value>) -> Opening {
+    let tool = |parameters| ToolSpec { name: "lookup".into(), description: "Look it up.".into(), parameters };
+    let tools = parameters.into_iter().map(tool).collect();
+    Opening { system: "Be brief.".into(), user: "Find it.".into(), tools, output, job: Arc::default() }
+}
+
+pub fn prompt_from(opening: Opening, history: impl IntoIterator<Item = Entry>) -> Prompt {
     Prompt { opening: Arc::new(opening), history: history.into_iter().map(Arc::new).collect() }
+}
+
+pub fn prompt(history: impl IntoIterator<Item = Entry>) -> Prompt {
+    prompt_from(opening(Some(schema()), None), history)
+}
+
+/// The body that carries `prompt` to the provider that `settings` names.
+pub async fn sent(settings: &str, prompt: &Prompt) -> Value {
+    let says = match team(settings).models["smart"].provider {
+        Provider::Anthropic => crate::anthropic::says,
+        Provider::Gemini => crate::gemini::says,
+        Provider::Ollama => crate::ollama::says,
+        Provider::OpenAi | Provider::Local => crate::openai::says,
+    };
+    let mock = Mock::start([says("Done.")]).await;
+    mock.models(settings).complete("smart", prompt).await.reply.unwrap();
+    mock.request(0).body
 }
 
 pub const RESULT: &str = "{\"total\":  9007199254740993}";

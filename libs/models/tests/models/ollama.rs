@@ -12,7 +12,7 @@ fn line(mut message: Value) -> Value {
     json!({"model": "qwen3", "message": message, "done": false})
 }
 
-fn stream(messages: impl IntoIterator<Item = Value>, reason: &str) -> Reply {
+pub fn stream(messages: impl IntoIterator<Item = Value>, reason: &str) -> Reply {
     let end = json!({
         "model": "qwen3", "message": {"role": "assistant", "content": ""},
         "done": true, "done_reason": reason, "prompt_eval_count": 26, "eval_count": 8,
@@ -24,7 +24,7 @@ pub fn says(text: &str) -> Reply {
     stream([json!({"content": text})], "stop")
 }
 
-fn call() -> Value {
+pub fn call() -> Value {
     json!({"content": "", "tool_calls": [{"function": {"name": "lookup", "arguments": {"n": 1}}}]})
 }
 

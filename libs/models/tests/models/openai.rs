@@ -134,6 +134,7 @@ async fn an_error_has_its_class_and_quotes_the_server() {
 async fn a_requested_wait_is_reported_and_nonsense_is_not() {
     for (name, value, wait) in [
         ("retry-after", "2", Some(2000)),
+        ("retry-after", "2.0", Some(2000)),
         ("retry-after-ms", "250", Some(250)),
         ("retry-after", "1e99", Some(u64::MAX)),
         ("retry-after", "-1", None),
@@ -172,7 +173,47 @@ async fn a_reply_cut_at_the_token_limit_is_still_counted() {
 async fn an_error_under_a_200_is_read() {
     let in_stream = Reply::events([chunk(json!({"content": "4"}), None), json!({"error": {"code": 429}})]);
     fault(ask(OPENAI, in_stream).await, RateLimit);
-    assert!(fault(ask(OPENAI, error(200, "")).await, Malformed).message.contains("The server's words."));
+    assert!(fault(ask(OPENAI, error(200, "")).await, Unavailable).message.contains("The server's words."));
+    fault(ask(OPENAI, error(200, "429")).await, RateLimit);
+    fault(ask(OPENAI, error(200, "insufficient_quota")).await, Quota);
+    let overloaded = json!({"error": {"type": "overloaded_error", "message": "overloaded"}});
+    fault(ask(OPENAI, Reply::events([chunk(json!({"content": "4"}), None), overloaded])).await, Unavailable);
+    assert!(
+        fault(ask(OPENAI, Reply::raw(200, "text/html", "<p>Sign in</p>")).await, Malformed).message.contains("Sign in")
+    );
+}
+
+#[tokio::test]
+async fn a_status_outranks_the_wording() {
+    fault(ask(OPENAI, Reply::json(429, json!({"error": "QUOTA PER MINUTE"}))).await, RateLimit);
+    fault(ask(OPENAI, error(529, "")).await, Unavailable);
+    let dated = error(503, "").header("retry-after", "Fri, 01 Jan 2100 00:00:00 GMT");
+    assert!(fault(ask(OPENAI, dated).await, Unavailable).retry_after_ms > Some(1000));
+}
+
+#[tokio::test]
+async fn a_whole_reply_or_a_mislabelled_stream_is_no_fault() {
+    let choice = json!({"message": call(0, "a", r#"{"n": 1}"#), "finish_reason": "tool_calls"});
+    let whole = json!({"choices": [choice], "usage": {"prompt_tokens": 7, "completion_tokens": 3}});
+    let completion = ask(OPENAI, Reply::json(200, whole).byte_by_byte()).await;
+    assert_eq!(tokens(&completion), (7, 3));
+    assert_eq!(completion.reply.unwrap(), called("a", "lookup", r#"{"n": 1}"#));
+
+    let events = format!("data: {}\n\ndata: [DONE]\n\n", chunk(json!({"content": "47"}), Some("stop")));
+    assert_eq!(ask(OPENAI, Reply::raw(200, "text/plain", events).byte_by_byte()).await.reply.unwrap().text, "47");
+}
+
+#[tokio::test]
+async fn any_field_of_a_chunk_may_be_null_or_empty() {
+    let nulls = json!({"role": null, "content": null, "tool_calls": null, "reasoning_content": null, "refusal": ""});
+    let events = [
+        json!({}),
+        json!({"id": null, "choices": null, "usage": null, "error": null}),
+        json!({"choices": [{"delta": null, "error": null}], "error": {}}),
+        chunk(nulls, Some("")),
+        chunk(json!({"content": "47", "tool_calls": []}), Some("stop")),
+    ];
+    assert_eq!(ask(OPENAI, Reply::events(events)).await.reply.unwrap().text, "47");
 }
 
 #[tokio::test]
