@@ -1,6 +1,6 @@
 //! CEL expressions over JSON values.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, LazyLock};
@@ -8,6 +8,7 @@ use std::thread;
 
 use cel::common::types::{CelList, CelString};
 use cel::common::value::Val;
+use cel::objects::Key;
 use cel::{Context, DeclarationError, Env, ExecutionError, IdedExpr, ParseErrors, RuntimeOptions};
 use regex::Regex;
 use serde_json::Value;
@@ -71,6 +72,18 @@ impl Expression {
 
     /// An error says why there is no answer: a missing field, values of the wrong types, or a result that is no bool.
     pub fn holds(&self, values: &[(&str, &Value)]) -> Result<bool, String> {
+        match self.evaluate(values)? {
+            cel::Value::Bool(holds) => Ok(holds),
+            other => Err(format!("it gives {}, not true or false", kind(&other))),
+        }
+    }
+
+    /// What it gives, as JSON. The keys of a map are sorted.
+    pub fn value(&self, values: &[(&str, &Value)]) -> Result<Value, String> {
+        to_json(&self.evaluate(values)?)
+    }
+
+    fn evaluate(&self, values: &[(&str, &Value)]) -> Result<cel::Value, String> {
         let evaluate = || {
             let mut context = Context::with_env(LANGUAGE.clone());
             for (name, value) in values.iter().filter(|(name, _)| self.uses(name)) {
@@ -79,8 +92,7 @@ impl Expression {
             context.resolve(&self.tree)
         };
         match catch_unwind(AssertUnwindSafe(evaluate)) {
-            Ok(Ok(cel::Value::Bool(holds))) => Ok(holds),
-            Ok(Ok(other)) => Err(format!("it gives {}, not true or false", kind(&other))),
+            Ok(Ok(value)) => Ok(value),
             Ok(Err(error)) => Err(excerpt(&failure(&error), 300).into_owned()),
             Err(_) => Err("it cannot be evaluated on these values".into()),
         }
@@ -142,6 +154,27 @@ fn to_cel(value: &Value) -> cel::Value {
             cel::Value::Map(fields.into())
         }
     }
+}
+
+fn to_json(value: &cel::Value) -> Result<Value, String> {
+    Ok(match value {
+        cel::Value::Null => Value::Null,
+        cel::Value::Bool(truth) => (*truth).into(),
+        cel::Value::Int(int) => (*int).into(),
+        cel::Value::UInt(uint) => (*uint).into(),
+        cel::Value::Float(float) if float.is_finite() => (*float).into(),
+        cel::Value::Float(_) => return Err("it gives a number that is not finite".into()),
+        cel::Value::String(text) => text.as_str().into(),
+        cel::Value::List(items) => items.iter().map(to_json).collect::<Result<_, _>>()?,
+        cel::Value::Map(map) => {
+            let field = |(key, value): (&Key, _)| match key {
+                Key::String(name) => Ok((name.to_string(), to_json(value)?)),
+                _ => Err("it gives a map with a key that is not a string".to_owned()),
+            };
+            map.map.iter().map(field).collect::<Result<BTreeMap<_, _>, _>>()?.into_iter().collect()
+        }
+        _ => return Err("it gives a value that JSON cannot hold; convert it with string()".into()),
+    })
 }
 
 fn misparse(errors: ParseErrors) -> String {

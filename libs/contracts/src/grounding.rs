@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use crate::fields::select;
 use crate::{excerpt, numbers, tokens};
 
 const MAX_NAMED: usize = 5;
@@ -97,20 +98,6 @@ pub fn grounded(output: &Value, field: &str, evidence: &Evidence) -> Result<(), 
         named.push(format!("and {} more", missing.len() - MAX_NAMED));
     }
     Err(format!("`{field}` holds {}, which no tool result or input contains", named.join(", ")))
-}
-
-fn select<'a>(output: &'a Value, field: &str) -> Option<Vec<&'a Value>> {
-    let keys: Vec<_> = field.split('.').collect();
-    let mut selected = Vec::new();
-    let mut pending = vec![(output, keys.as_slice())];
-    while let Some((value, keys)) = pending.pop() {
-        match (value, keys.split_first()) {
-            (_, None) => selected.push(value),
-            (Value::Array(items), _) => pending.extend(items.iter().rev().map(|item| (item, keys))),
-            (_, Some((key, rest))) => pending.push((value.get(key)?, rest)),
-        }
-    }
-    Some(selected)
 }
 
 fn leaves(value: &Value) -> impl Iterator<Item = &Value> {

@@ -1,9 +1,9 @@
 //! JSON Schemas, compiled once and never allowed to read a URL or a file.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use jsonschema::{ValidationError, Validator};
+use jsonschema::{ValidationError, Validator, ValidatorMap};
 use serde_json::Value;
 
 use crate::excerpt;
@@ -16,6 +16,8 @@ pub struct Schema(Arc<Compiled>);
 struct Compiled {
     source: Value,
     validator: Validator,
+    /// Only a search for a wrapper needs these.
+    parts: OnceLock<Option<ValidatorMap>>,
 }
 
 /// Why a value is not a schema.
@@ -33,14 +35,29 @@ impl Schema {
 
     /// As `compile`, for a caller that can point at the place itself.
     pub fn compile_located(source: Value) -> Result<Self, SchemaFault> {
-        match jsonschema::options().offline().should_validate_formats(true).build(&source) {
-            Ok(validator) => Ok(Self(Arc::new(Compiled { source, validator }))),
+        match options().build(&source) {
+            Ok(validator) => Ok(Self(Arc::new(Compiled { source, validator, parts: OnceLock::new() }))),
             Err(error) => Err(SchemaFault { pointer: error.instance_path().to_string(), message: describe(&error) }),
         }
     }
 
     pub fn source(&self) -> &Value {
         &self.0.source
+    }
+
+    pub(crate) fn validator(&self) -> &Validator {
+        &self.0.validator
+    }
+
+    /// The validator of `part`, which is borrowed from `source`.
+    pub(crate) fn validator_of(&self, part: &Value) -> Option<&Validator> {
+        match pointer_to(part, self.source())?.as_str() {
+            "" => Some(self.validator()),
+            pointer => {
+                let parts = self.0.parts.get_or_init(|| options().build_map(self.source()).ok());
+                parts.as_ref()?.get(&format!("#{pointer}"))
+            }
+        }
     }
 
     /// The error names the first few places that miss the schema.
@@ -64,6 +81,24 @@ impl Schema {
 impl fmt::Debug for Schema {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Schema({})", self.source())
+    }
+}
+
+fn options() -> jsonschema::ValidationOptions<'static> {
+    jsonschema::options().offline().should_validate_formats(true)
+}
+
+fn pointer_to(part: &Value, whole: &Value) -> Option<String> {
+    match whole {
+        _ if std::ptr::eq(part, whole) => Some(String::new()),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .find_map(|(index, item)| pointer_to(part, item).map(|rest| format!("/{index}{rest}"))),
+        Value::Object(fields) => fields.iter().find_map(|(key, field)| {
+            pointer_to(part, field).map(|rest| format!("/{}{rest}", key.replace('~', "~0").replace('/', "~1")))
+        }),
+        _ => None,
     }
 }
 

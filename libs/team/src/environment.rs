@@ -4,7 +4,10 @@ use std::collections::HashSet;
 
 use indexmap::IndexSet;
 
-use crate::{Agent, Check, Endpoint, Planning, Program, Secrets, Team, Template, Transport, variable};
+use crate::{
+    Agent, Check, Endpoint, OnFailure, Planning, Program, ResultCheck, Scorer, Secrets, Team, Template, Tool,
+    Transport, variable,
+};
 
 const SECRET_WORDS: [&str; 8] = ["TOKEN", "KEY", "PASSWORD", "PASSWD", "PASS", "PASSPHRASE", "SECRET", "CREDENTIAL"];
 
@@ -56,13 +59,12 @@ impl Team {
     fn mentions(&self) -> Vec<Mention<'_>> {
         let agents = self.answerers();
         let working = || agents.iter().filter(|(_, _, works)| *works).map(|(_, agent, _)| *agent);
-        let models: HashSet<_> = working().map(|agent| &agent.model).chain(&self.critic).collect();
-        let tools: HashSet<_> =
-            working().flat_map(|agent| &agent.tools).filter_map(|tool| tool.split('.').next()).collect();
+        let models = self.models_reached(working());
+        let tools = self.tools_reached(working());
 
         let mut all = Vec::new();
         for (name, model) in &self.models {
-            let (owner, is_used) = (format!("the model `{name}`"), models.contains(name));
+            let (owner, is_used) = (format!("the model `{name}`"), models.contains(name.as_str()));
             if let Some(variable) = &model.api_key_env {
                 all.push(Mention { variable, owner: owner.clone(), is_required: is_used, is_secret: true });
             }
@@ -79,13 +81,27 @@ impl Team {
             });
         }
         for (owner, agent, works) in &agents {
-            for check in &agent.checks {
-                if let Check::Command { program, .. } = check {
-                    all.extend(mentions_in(&program.words, &program.env, &format!("a check of {owner}"), *works));
-                }
+            for program in checking_programs(agent) {
+                all.extend(mentions_in(&program.words, &program.env, &format!("a check of {owner}"), *works));
             }
         }
         all
+    }
+
+    fn models_reached<'a>(&'a self, agents: impl Iterator<Item = &'a Agent>) -> HashSet<&'a str> {
+        let named = agents.map(|agent| &agent.model).chain(&self.critic).map(String::as_str);
+        reached(named.collect(), |name| {
+            self.models.get(name).into_iter().flat_map(|model| model.fallback.iter().chain(&model.stronger))
+        })
+    }
+
+    fn tools_reached<'a>(&'a self, agents: impl Iterator<Item = &'a Agent>) -> HashSet<&'a str> {
+        let mut named: Vec<_> =
+            agents.flat_map(|agent| &agent.tools).filter_map(|tool| tool.split('.').next()).collect();
+        if let OnFailure::Tool { tool, .. } = &self.on_failure {
+            named.push(tool);
+        }
+        reached(named, |name| self.tools.get(name).into_iter().flat_map(linked_tools))
     }
 
     /// The agents and the planner, each with whether a run can give it work.
@@ -102,6 +118,38 @@ impl Team {
         }
         all
     }
+}
+
+fn reached<'a, Next: Iterator<Item = &'a String>>(
+    mut pending: Vec<&'a str>,
+    next: impl Fn(&'a str) -> Next,
+) -> HashSet<&'a str> {
+    let mut seen = HashSet::new();
+    while let Some(name) = pending.pop() {
+        if seen.insert(name) {
+            pending.extend(next(name).map(String::as_str));
+        }
+    }
+    seen
+}
+
+fn linked_tools(tool: &Tool) -> impl Iterator<Item = &String> {
+    let second_sources = tool.checks.iter().filter_map(|check| match check {
+        ResultCheck::AgreesWith { tool, .. } => Some(tool),
+        _ => None,
+    });
+    second_sources.chain(&tool.fallback)
+}
+
+fn checking_programs(agent: &Agent) -> impl Iterator<Item = &Program> {
+    let checking = agent.checks.iter().filter_map(|check| match check {
+        Check::Command { program, .. } => Some(program),
+        _ => None,
+    });
+    checking.chain(agent.score.iter().filter_map(|score| match &score.scorer {
+        Scorer::Command { program, .. } => Some(program),
+        _ => None,
+    }))
 }
 
 fn mentions_in<'a>(

@@ -3,6 +3,7 @@
 mod environment;
 mod error;
 mod file;
+mod personal;
 mod plan;
 mod read;
 mod secrets;
@@ -13,6 +14,7 @@ mod yaml;
 
 pub use environment::Unset;
 pub use error::TeamError;
+pub use personal::Personal;
 pub use plan::{MAX_TASKS, PlanFault, check_plan, is_name};
 pub use secrets::Secrets;
 pub use spec::*;

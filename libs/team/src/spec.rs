@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use planaria_contracts::{Expression, Schema};
 use planaria_proto::{Effect, PlannedTask};
 
-use crate::{Secrets, Template};
+use crate::{Personal, Secrets, Template};
 
 #[derive(Debug)]
 pub struct Team {
@@ -26,6 +26,9 @@ pub struct Team {
     /// `supervisor.max_steps`: the turns after which an attempt is told to finish.
     pub max_steps: Option<u32>,
     pub budget: Budget,
+    pub on_failure: OnFailure,
+    /// What `mask` names.
+    pub personal: Personal,
     pub(crate) secrets: OnceLock<Secrets>,
 }
 
@@ -59,6 +62,13 @@ pub struct Model {
     pub temperature: Option<f64>,
     pub max_tokens: Option<u64>,
     pub price: Option<Price>,
+    /// Whether the provider is asked to hold replies to their schema. Absent: wherever that is known to work.
+    pub structured_output: Option<bool>,
+    /// Takes over when this model fails. Chains end.
+    pub fallback: Option<String>,
+    /// Takes over a task that this model keeps getting wrong. Chains end.
+    pub stronger: Option<String>,
+    pub limits: Limits,
 }
 
 /// USD per million tokens.
@@ -66,6 +76,39 @@ pub struct Model {
 pub struct Price {
     pub input: f64,
     pub output: f64,
+    /// For input read from the provider's cache, and written to it. Absent: as `input`.
+    pub cache_read: Option<f64>,
+    pub cache_write: Option<f64>,
+}
+
+/// What all workers together may ask of one model or tool.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Limits {
+    pub concurrency: Option<u32>,
+    pub rate: Option<Rate>,
+    pub breaker: Breaker,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rate {
+    pub calls: u32,
+    pub per: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Breaker {
+    /// This many failures in a row open it.
+    pub failures: u32,
+    /// How long it stays open before one call may probe.
+    pub pause: Duration,
+    /// Once it has been open for this long, calls fail instead of waiting.
+    pub give_up: Duration,
+}
+
+impl Default for Breaker {
+    fn default() -> Self {
+        Self { failures: 10, pause: Duration::from_secs(2), give_up: Duration::from_secs(600) }
+    }
 }
 
 #[derive(Debug)]
@@ -77,6 +120,39 @@ pub struct Tool {
     /// Absent only for an MCP server whose hints decide.
     pub effect: Option<Effect>,
     pub timeout: Duration,
+    pub limits: Limits,
+    // The rest is only for HTTP and command tools, and names only such tools.
+    pub returns: Option<Schema>,
+    pub checks: Vec<ResultCheck>,
+    /// A tool of the same effect, called with the same arguments. Chains end.
+    pub fallback: Option<String>,
+    /// Only on a read.
+    pub poll: Option<Poll>,
+    /// Only on a read: how old a result may be and still stand in when nothing else heals a call.
+    pub last_good: Option<Duration>,
+}
+
+/// Expressions here see `result` and `args`. Fields are dotted paths.
+#[derive(Debug)]
+pub enum ResultCheck {
+    Expr(Expression),
+    Fresh {
+        field: String,
+        within: Duration,
+    },
+    /// `tool` is a read.
+    AgreesWith {
+        tool: String,
+        fields: Vec<String>,
+    },
+}
+
+#[derive(Debug)]
+pub struct Poll {
+    pub until: Expression,
+    pub every: Duration,
+    /// The file's `for`.
+    pub limit: Duration,
 }
 
 #[derive(Debug)]
@@ -114,6 +190,26 @@ pub struct Agent {
     pub pool: String,
     pub output: Option<Schema>,
     pub checks: Vec<Check>,
+    /// The `score` among the file's checks. It is taken once all the others pass.
+    pub score: Option<Score>,
+}
+
+#[derive(Debug)]
+pub struct Score {
+    pub scorer: Scorer,
+    pub at_least: f64,
+    /// Whether the best draft is returned, as degraded, if none reaches `at_least`.
+    pub keep_best: bool,
+}
+
+#[derive(Debug)]
+pub enum Scorer {
+    /// Gives a number, and sees what an `expr` check sees.
+    Expr(Expression),
+    /// Prints the score on its last line, and feedback before it.
+    Command { program: Program, timeout: Duration },
+    /// The critic's model scores from 0 to 1.
+    Judge(String),
 }
 
 impl Agent {
@@ -132,6 +228,7 @@ pub enum Check {
 }
 
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "a team has one")]
 pub enum Planning {
     /// The one agent takes the goal as its task.
     Single,
@@ -152,5 +249,22 @@ pub struct Planner {
 pub struct Budget {
     pub recoveries: Option<u64>,
     pub steps: Option<u64>,
+    pub tokens: Option<u64>,
+    /// USD.
+    pub cost: Option<f64>,
     pub time: Option<Duration>,
+}
+
+#[derive(Debug, Default)]
+pub enum OnFailure {
+    #[default]
+    Fail,
+    Escalate,
+    /// Text, or any other JSON value.
+    Answer(serde_json::Value),
+    /// A read. The expressions see `goal`, and `failure` as `{class, message}`.
+    Tool {
+        tool: String,
+        with: Vec<(String, Expression)>,
+    },
 }

@@ -1,9 +1,11 @@
 //! Tests of the public interface.
 
+mod conforming;
 mod excerpts;
 mod expressions;
 mod grounding;
 mod replies;
+mod results;
 mod schemas;
 
 use proptest::prelude::*;

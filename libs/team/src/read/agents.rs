@@ -30,9 +30,9 @@ impl Reader<'_> {
         let model = self.model_of(section);
         let instructions = self.text_or_empty(section, "instructions");
         let output = section.get("output").and_then(|node| self.schema(node, &format!("`output` of {}", section.what)));
-        let checks = self.checks(section, &tools);
+        let (checks, score) = self.checks(section, &tools);
         let (description, pool) = (String::new(), DEFAULT_POOL.into());
-        Some(Agent { description, model: model?, instructions, tools, pool, output, checks })
+        Some(Agent { description, model: model?, instructions, tools, pool, output, checks, score })
     }
 
     fn agent_tools(&mut self, node: &Node, agent: &str) -> Vec<String> {

@@ -4,51 +4,68 @@ use std::time::Duration;
 
 use planaria_contracts::Expression;
 
+use super::expressions::ANSWER;
 use super::transports::Arguments;
 use super::{Keys, Reader, Section, TOOL};
-use crate::Check;
 use crate::error::Mistake;
 use crate::wording::{closest, quoted, suggestion};
 use crate::yaml::Node;
+use crate::{Check, Program, Score};
 
 const DEFAULT_COMMAND_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 
-const KINDS: [&str; 5] = ["called", "grounded", "expr", "command", "judge"];
+const KINDS: [&str; 6] = ["called", "grounded", "expr", "command", "judge", "score"];
 const CHECK: Keys = Keys {
-    known: &["called", "grounded", "expr", "command", "judge", "timeout"],
+    known: &["called", "grounded", "expr", "command", "judge", "score", "timeout"],
     unsupported: &["fresh", "agrees_with"],
 };
-const VARIABLES: [&str; 4] = ["output", "goal", "outputs", "calls"];
 /// With any of these, `properties` is not the whole list of an object's fields.
 const OPEN_KEYWORDS: [&str; 6] = ["$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties"];
 
 impl Reader<'_> {
-    pub(super) fn checks(&mut self, owner: &Section, tools: &[String]) -> Vec<Check> {
+    pub(super) fn checks(&mut self, owner: &Section, tools: &[String]) -> (Vec<Check>, Option<Score>) {
         let help = "start each check with `- `, as in `- expr: output.total > 0`";
         let items = owner.get("checks").and_then(|node| self.list(node, "`checks`", help)).unwrap_or_default();
-        items.iter().filter_map(|item| self.check(item, owner, tools)).collect()
-    }
-
-    fn check(&mut self, node: &Node, owner: &Section, tools: &[String]) -> Option<Check> {
         let what = format!("a check of {}", owner.what);
-        let check = self.section(node, &what, &CHECK)?;
-        if CHECK.unsupported.iter().any(|kind| node.entry(kind).is_some()) {
-            return None;
-        }
-        let (kind, value) = self.exactly_one(&check, &KINDS)?;
-        if kind != "command" {
-            self.forbid(&check, "timeout", &quoted(kind), "remove it; it is for a `command` check");
-        }
-        match kind {
-            "called" => self.called(value, owner, tools),
-            "grounded" => self.grounded(value, owner),
-            "expr" => self.expr(value, owner, tools),
-            "judge" => self.judge(value, &what),
-            _ => {
-                let timeout = self.duration(&check, "timeout").unwrap_or(DEFAULT_COMMAND_TIMEOUT);
-                Some(Check::Command { program: self.program(&check, Arguments::Refused)?, timeout })
+        let (mut checks, mut scores) = (Vec::new(), Vec::new());
+        for item in items {
+            let Some(check) = self.section(item, &what, &CHECK) else { continue };
+            if CHECK.unsupported.iter().any(|kind| item.entry(kind).is_some()) {
+                continue;
+            }
+            match self.kind_of_check(&check, &KINDS) {
+                Some(("called", value)) => checks.extend(self.called(value, owner, tools)),
+                Some(("grounded", value)) => checks.extend(self.grounded(value, owner)),
+                Some(("expr", value)) => checks.extend(self.answer_expression(value, owner, tools).map(Check::Expr)),
+                Some(("judge", value)) => checks.extend(self.judge(value, &what).map(Check::Judge)),
+                Some(("score", value)) => scores.push(value),
+                Some(_) => checks
+                    .extend(self.timed_command(&check).map(|(program, timeout)| Check::Command { program, timeout })),
+                None => {}
             }
         }
+        if let Some(second) = scores.get(1) {
+            let message = format!("{} has more than one `score`", owner.what);
+            self.note(Mistake::new("conflict", &second.span, message, "keep one, and make the others plain checks"));
+        }
+        (checks, scores.first().and_then(|score| self.score(score, owner, tools)))
+    }
+
+    pub(super) fn kind_of_check<'n>(
+        &mut self,
+        check: &Section<'n>,
+        kinds: &[&'static str],
+    ) -> Option<(&'static str, &'n Node)> {
+        let (kind, value) = self.exactly_one(check, kinds)?;
+        if kind != "command" {
+            self.forbid(check, "timeout", &quoted(kind), "remove it; it is for a `command` check");
+        }
+        Some((kind, value))
+    }
+
+    pub(super) fn timed_command(&mut self, check: &Section) -> Option<(Program, Duration)> {
+        let timeout = self.duration(check, "timeout").unwrap_or(DEFAULT_COMMAND_TIMEOUT);
+        Some((self.program(check, Arguments::Refused)?, timeout))
     }
 
     fn called(&mut self, node: &Node, owner: &Section, tools: &[String]) -> Option<Check> {
@@ -112,38 +129,22 @@ impl Reader<'_> {
         }
     }
 
-    fn expr(&mut self, node: &Node, owner: &Section, tools: &[String]) -> Option<Check> {
-        let source = self.filled_text(node, "`expr`")?;
-        let expression = match Expression::compile(source) {
-            Ok(expression) => expression,
-            Err(reason) => {
-                let message = format!("the expression {} is not valid: {reason}", quoted(source));
-                let help = "write it in CEL, as in `output.total > 0 && size(output.items) <= 10`";
-                return self.refuse("bad_expression", node, message, help);
-            }
-        };
-        for name in expression.variables().iter().filter(|name| !VARIABLES.contains(&name.as_str())) {
-            let (problem, help) = match name.as_str() {
-                "inputs" | "item" => ("is not supported by this version", suggestion("", &VARIABLES)),
-                _ => ("a check cannot see", suggestion(name, &VARIABLES)),
-            };
-            let message = format!("the expression {} uses `{name}`, which {problem}", quoted(source));
-            self.note(Mistake::new("bad_expression", &node.span, message, help));
-        }
+    pub(super) fn answer_expression(&mut self, node: &Node, owner: &Section, tools: &[String]) -> Option<Expression> {
+        let expression = self.expression(node, "`expr`", &ANSWER)?;
         for name in expression.fields_of("calls") {
             if !tools.iter().any(|tool| tool.split('.').next() == Some(name)) {
                 self.note_lacking(node, owner, name, tools);
             }
         }
-        Some(Check::Expr(expression))
+        Some(expression)
     }
 
-    fn judge(&mut self, node: &Node, what: &str) -> Option<Check> {
+    pub(super) fn judge(&mut self, node: &Node, what: &str) -> Option<String> {
         let criterion = self.filled_text(node, "`judge`")?;
         if self.root.get("critic").is_none() && !self.misspelt.contains(&"critic") {
             let message = format!("{what} is a `judge`, but the team has no `critic`");
             return self.refuse("missing_key", node, message, "add `critic: { model: NAME }` at the top level");
         }
-        Some(Check::Judge(criterion.to_owned()))
+        Some(criterion.to_owned())
     }
 }

@@ -1,10 +1,18 @@
 //! Turns the YAML tree into a team. A reader that meets a fault notes it and goes on, so one pass finds them all.
 
 mod agents;
+mod chains;
 mod checks;
+mod contracts;
+mod expressions;
+mod limits;
+mod links;
+mod mask;
 mod models;
+mod on_failure;
 mod planning;
 mod schemas;
+mod scores;
 mod sections;
 mod tools;
 mod transports;
@@ -21,12 +29,25 @@ use crate::yaml::{self, Node};
 use crate::{Budget, Team};
 
 const TEAM: Keys = Keys {
-    known: &["name", "models", "tools", "agents", "planner", "plan", "critic", "supervisor", "budget", "on_failure"],
+    known: &[
+        "name",
+        "models",
+        "tools",
+        "agents",
+        "planner",
+        "plan",
+        "critic",
+        "supervisor",
+        "budget",
+        "on_failure",
+        "mask",
+    ],
     unsupported: &["inputs", "on_wait", "triggers"],
 };
 const CRITIC: Keys = Keys { known: &["model"], unsupported: &[] };
 const SUPERVISOR: Keys = Keys { known: &["max_steps"], unsupported: &["model"] };
-const BUDGET: Keys = Keys { known: &["recoveries", "steps", "time"], unsupported: &["tokens", "cost"] };
+const BUDGET: Keys = Keys { known: &["recoveries", "steps", "tokens", "cost", "time"], unsupported: &[] };
+const MAX_COST: f64 = 1e9;
 
 pub(crate) fn team(path: &Path, source: &str) -> Result<Team, Vec<Mistake>> {
     let (root, mistakes) = yaml::parse(source).map_err(|mistake| vec![mistake])?;
@@ -65,14 +86,17 @@ impl<'a> Reader<'a> {
         let name = self.required(&team, "name").and_then(|name| self.name(name, "the team"));
         let models = self.definitions(MODEL, Self::model);
         let tools = self.definitions(TOOL, Self::tool);
+        self.refuse_cycles(MODEL, "fallback");
+        self.refuse_cycles(MODEL, "stronger");
+        self.refuse_cycles(TOOL, "fallback");
+        self.check_links(&tools);
         let agents = self.definitions(AGENT, Self::agent);
         let planning = self.planning(&team, agents.values().next());
         let critic = team.get("critic").and_then(|critic| self.critic(critic));
         let max_steps = team.get("supervisor").and_then(|supervisor| self.max_steps(supervisor));
         let budget = team.get("budget").and_then(|budget| self.budget(budget)).unwrap_or_default();
-        if let Some(on_failure) = team.get("on_failure") {
-            self.on_failure(on_failure);
-        }
+        let on_failure = team.get("on_failure").and_then(|node| self.on_failure(node, &tools)).unwrap_or_default();
+        let personal = team.get("mask").and_then(|mask| self.mask(mask)).unwrap_or_default();
         let (path, source) = (path.to_owned(), self.source.to_owned());
         Some(Team {
             name: name?,
@@ -85,6 +109,8 @@ impl<'a> Reader<'a> {
             critic,
             max_steps,
             budget,
+            on_failure,
+            personal,
             secrets: Default::default(),
         })
     }
@@ -131,13 +157,18 @@ impl<'a> Reader<'a> {
         self.note(Mistake::new(kind.code, &at.span, message, help).labelled(kind.label));
     }
 
-    fn model_of(&mut self, section: &Section) -> Option<String> {
-        let node = self.required(section, "model")?;
-        let name = self.text(node, "`model`")?;
-        if self.definition(MODEL, name).is_none() {
-            self.note_undefined(MODEL, name, node, &format!("{} uses", section.what));
+    /// Reads the name of something that the team must define.
+    fn reference(&mut self, kind: Kind, node: &Node, key: &str, user: &str) -> Option<String> {
+        let name = self.text(node, &quoted(key))?;
+        if self.definition(kind, name).is_none() {
+            self.note_undefined(kind, name, node, user);
         }
         Some(name.to_owned())
+    }
+
+    fn model_of(&mut self, section: &Section) -> Option<String> {
+        let node = self.required(section, "model")?;
+        self.reference(MODEL, node, "model", &format!("{} uses", section.what))
     }
 
     fn critic(&mut self, node: &Node) -> Option<String> {
@@ -147,7 +178,7 @@ impl<'a> Reader<'a> {
 
     fn max_steps(&mut self, node: &Node) -> Option<u32> {
         let supervisor = self.section(node, "the supervisor", &SUPERVISOR)?;
-        self.count(&supervisor, "max_steps", 1)?.try_into().ok()
+        self.small_count(&supervisor, "max_steps")
     }
 
     fn budget(&mut self, node: &Node) -> Option<Budget> {
@@ -155,21 +186,25 @@ impl<'a> Reader<'a> {
         Some(Budget {
             recoveries: self.count(&budget, "recoveries", 0),
             steps: self.count(&budget, "steps", 1),
+            tokens: self.count(&budget, "tokens", 1),
+            cost: budget.get("cost").and_then(|cost| self.cost(cost)),
             time: self.duration(&budget, "time"),
         })
     }
 
-    fn on_failure(&mut self, node: &Node) {
-        let setting = if node.entry("answer").is_some() {
-            "on_failure: { answer }"
-        } else if node.text().is_some_and(|text| text.eq_ignore_ascii_case("escalate")) {
-            "on_failure: escalate"
-        } else {
-            self.one_of(node, "`on_failure`", &[("fail", ())]);
-            return;
-        };
-        let message = format!("`{setting}` is not supported by this version");
-        self.note(Mistake::new("unsupported", &node.span, message, "use `on_failure: fail`, or leave it out"));
+    fn cost(&mut self, node: &Node) -> Option<f64> {
+        let cost = self.amount(node, "`cost`", MAX_COST)?;
+        if cost == 0.0 {
+            let message = "`cost` is 0, so a run could not make its first call".into();
+            return self.refuse("bad_value", node, message, "give it in USD, as in `0.50`, or leave it out");
+        }
+        let models = self.root.get(MODEL.section).into_iter().flat_map(Node::entries);
+        for (name, model) in models.filter(|(_, model)| model.value.get("price").is_none()) {
+            let message = format!("the budget limits `cost`, but model {} has no `price`", quoted(name));
+            let help = "add `price: { input: 3, output: 15 }`, in USD per million tokens; a free model has 0 for both";
+            self.note(Mistake::new("missing_key", &model.key_span, message, help));
+        }
+        Some(cost)
     }
 
     fn note(&mut self, mistake: Mistake) {

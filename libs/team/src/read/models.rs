@@ -25,10 +25,16 @@ const MODEL: Keys = Keys {
         "temperature",
         "max_tokens",
         "price",
+        "structured_output",
+        "fallback",
+        "stronger",
+        "concurrency",
+        "rate",
+        "breaker",
     ],
-    unsupported: &["fallback", "concurrency", "rate"],
+    unsupported: &[],
 };
-const PRICE: Keys = Keys { known: &["input", "output"], unsupported: &[] };
+const PRICE: Keys = Keys { known: &["input", "output", "cache_read", "cache_write"], unsupported: &[] };
 const PROVIDERS: [(&str, Provider); 5] = [
     ("openai", Provider::OpenAi),
     ("anthropic", Provider::Anthropic),
@@ -63,6 +69,9 @@ impl Reader<'_> {
         let temperature = section.get("temperature").and_then(|at| self.amount(at, "`temperature`", MAX_TEMPERATURE));
         let max_tokens = self.count(&section, "max_tokens", 1);
         let price = section.get("price").and_then(|node| self.price(node, what));
+        let structured_output = self.flag(&section, "structured_output");
+        let [fallback, stronger] = ["fallback", "stronger"].map(|key| self.successor(super::MODEL, &section, key));
+        let limits = self.limits(&section);
         let (provider, model) = (provider?, model?);
         Some(Model {
             provider,
@@ -75,6 +84,10 @@ impl Reader<'_> {
             temperature,
             max_tokens,
             price,
+            structured_output,
+            fallback,
+            stronger,
+            limits,
         })
     }
 
@@ -102,7 +115,9 @@ impl Reader<'_> {
         let price = self.section(node, &what, &PRICE)?;
         let [input, output] = ["input", "output"]
             .map(|key| self.required(&price, key).and_then(|node| self.amount(node, "a price", MAX_PRICE)));
-        Some(Price { input: input?, output: output? })
+        let [cache_read, cache_write] =
+            ["cache_read", "cache_write"].map(|key| self.amount(price.get(key)?, "a price", MAX_PRICE));
+        Some(Price { input: input?, output: output?, cache_read, cache_write })
     }
 }
 

@@ -38,8 +38,7 @@ impl Reader<'_> {
 
     fn planner(&mut self, node: &Node, first_agent: Option<&Agent>) -> Option<Planner> {
         let section = self.section(node, "the planner", &PLANNER)?;
-        let truths = [("true", true), ("false", false)];
-        let share_goal = section.get("share_goal").and_then(|node| self.one_of(node, "`share_goal`", &truths));
+        let share_goal = self.flag(&section, "share_goal");
         let agent = self.answerer(&section, Vec::new())?;
         Some(Planner {
             agent: Agent { pool: first_agent?.pool.clone(), ..agent },

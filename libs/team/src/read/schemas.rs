@@ -92,7 +92,7 @@ impl Reader<'_> {
     }
 
     /// By YAML 1.2, in which `no` and `on` are text.
-    fn json(&mut self, node: &Node) -> Value {
+    pub(super) fn json(&mut self, node: &Node) -> Value {
         match &node.shape {
             Shape::List(items) => items.iter().map(|item| self.json(item)).collect(),
             Shape::Map(_) => node.entries().map(|(key, entry)| (key, self.json(&entry.value))).collect(),

@@ -7,6 +7,7 @@ use planaria_contracts::Schema;
 use planaria_proto::Effect;
 use serde_json::{Map, Value, json};
 
+use super::contracts::Contract;
 use super::transports::Arguments;
 use super::{Keys, Reader, Section};
 use crate::error::Mistake;
@@ -17,13 +18,30 @@ use crate::{Template, Tool, Transport};
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 const TOOL: Keys = Keys {
-    known: &["description", "http", "command", "env", "mcp", "parameters", "effect", "timeout"],
-    unsupported: &["returns", "fallback", "checks", "probe", "undo", "poll", "bind", "require", "approval", "once_per"],
+    known: &[
+        "description",
+        "http",
+        "command",
+        "env",
+        "mcp",
+        "parameters",
+        "effect",
+        "timeout",
+        "concurrency",
+        "rate",
+        "breaker",
+        "returns",
+        "checks",
+        "fallback",
+        "poll",
+        "last_good",
+    ],
+    unsupported: &["probe", "undo", "bind", "require", "approval", "once_per"],
 };
 const HTTP: Keys = Keys { known: &["method", "url", "headers"], unsupported: &["encoding"] };
 const MCP: Keys = Keys { known: &["command", "env", "url", "headers"], unsupported: &[] };
 const METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
-const EFFECTS: [(&str, Effect); 5] = [
+pub(super) const EFFECTS: [(&str, Effect); 5] = [
     ("read", Effect::Read),
     ("local", Effect::Local),
     ("idempotent", Effect::Idempotent),
@@ -37,14 +55,30 @@ impl Reader<'_> {
         let description = self.text_or_empty(&tool, "description");
         let timeout = self.duration(&tool, "timeout").unwrap_or(DEFAULT_TIMEOUT);
         let effect = tool.get("effect").and_then(|node| self.one_of(node, "`effect`", &EFFECTS));
+        let is_effect_unread = effect.is_none() && (tool.get("effect").is_some() || tool.is_misspelt("effect"));
         let transport = self.transport(&tool);
+        let effect = effect.or(transport.as_ref().and_then(default_effect)).filter(|_| !is_effect_unread);
+        let limits = self.limits(&tool);
+        let Contract { returns, checks, fallback, poll, last_good } = self.contract(&tool, effect);
         let arguments = transport.as_ref().map(|transport| arguments(transport, node)).unwrap_or_default();
         let parameters = match tool.get("parameters") {
             Some(declared) => self.parameters(declared, what, &arguments)?,
             None => self.implied_parameters(node, &arguments)?,
         };
         let transport = transport?;
-        Some(Tool { description, parameters, effect: effect.or(default_effect(&transport)), transport, timeout })
+        Some(Tool {
+            description,
+            transport,
+            parameters,
+            effect,
+            timeout,
+            limits,
+            returns,
+            checks,
+            fallback,
+            poll,
+            last_good,
+        })
     }
 
     fn transport(&mut self, tool: &Section) -> Option<Transport> {
@@ -133,7 +167,7 @@ impl Reader<'_> {
 }
 
 /// Each `{name}` of a tool, with a place where it stands.
-fn arguments<'a>(transport: &'a Transport, tool: &'a Node) -> IndexMap<&'a str, &'a Node> {
+pub(super) fn arguments<'a>(transport: &'a Transport, tool: &'a Node) -> IndexMap<&'a str, &'a Node> {
     let placed: Vec<(&Template, &Node)> = match transport {
         Transport::Http { endpoint, .. } => {
             tool.get("http").and_then(|http| http.get("url")).map(|url| (&endpoint.url, url)).into_iter().collect()

@@ -1,6 +1,6 @@
 //! Single values: text, names, numbers, durations and templates.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
 
 use super::{Reader, Section};
@@ -9,9 +9,9 @@ use crate::wording::{quoted, suggestion};
 use crate::yaml::{Node, Shape};
 use crate::{Template, is_name};
 
-const MAX_COUNT: u64 = 1_000_000_000;
-const MIN_DURATION: Duration = Duration::from_millis(1);
-const MAX_DURATION: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+pub(super) const MAX_COUNT: u64 = 1_000_000_000;
+pub(super) const DURATIONS: RangeInclusive<Duration> =
+    Duration::from_millis(1)..=Duration::from_secs(30 * 24 * 60 * 60);
 
 impl Reader<'_> {
     /// Any scalar, as it is written: `1.10` and `no` are text where text is expected.
@@ -66,6 +66,15 @@ impl Reader<'_> {
         }
     }
 
+    pub(super) fn flag(&mut self, section: &Section, key: &str) -> Option<bool> {
+        self.one_of(section.get(key)?, &quoted(key), &[("true", true), ("false", false)])
+    }
+
+    /// From 1 up.
+    pub(super) fn small_count(&mut self, section: &Section, key: &str) -> Option<u32> {
+        self.count(section, key, 1)?.try_into().ok()
+    }
+
     pub(super) fn count(&mut self, section: &Section, key: &str, least: u64) -> Option<u64> {
         let node = section.get(key)?;
         let count = node.text().and_then(|text| text.replace('_', "").parse().ok());
@@ -86,7 +95,7 @@ impl Reader<'_> {
         let node = section.get(key)?;
         let text = node.text().unwrap_or_default();
         let help = match humantime::parse_duration(&text.to_ascii_lowercase()) {
-            Ok(duration) if (MIN_DURATION..=MAX_DURATION).contains(&duration) => return Some(duration),
+            Ok(duration) if DURATIONS.contains(&duration) => return Some(duration),
             Ok(_) => "choose one in that range, or leave it out for the default".into(),
             Err(_) if text.parse::<u32>().is_ok() => format!("add a unit, as in `{text}s`"),
             Err(_) => "write it as `500ms`, `30s`, `2m` or `1h 30m`".into(),

@@ -2,6 +2,8 @@
 
 mod environment;
 mod files;
+mod healing;
+mod masks;
 mod plans;
 mod refusals;
 mod reports;
@@ -13,8 +15,9 @@ use std::path::Path;
 use planaria_team::Team;
 use proptest::test_runner::{Config, RngSeed};
 
-/// A team that uses every supported key but `plan`.
+/// With `HEALING`, it uses every supported key but `plan`.
 const REFUNDS: &str = include_str!("refunds.yaml");
+const HEALING: &str = include_str!("healing.yaml");
 
 fn seeded() -> Config {
     Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
@@ -32,6 +35,24 @@ fn report(source: &str) -> String {
 
 #[track_caller]
 fn refunds_with(old: &str, new: &str) -> String {
-    assert!(REFUNDS.contains(old), "the sample has no `{old}`");
-    REFUNDS.replacen(old, new, 1)
+    edited(REFUNDS, old, new)
+}
+
+#[track_caller]
+fn edited(sample: &str, old: &str, new: &str) -> String {
+    assert!(sample.contains(old), "the sample has no `{old}`");
+    sample.replacen(old, new, 1)
+}
+
+/// Each edit of the sample must give exactly one fault, whose report holds the words.
+#[track_caller]
+fn refused_in(sample: &str, edits: &[(&str, &str, &str)]) {
+    let is_right = |report: &str, words| report.contains(words) && report.matches("error[").count() == 1;
+    let wrong: Vec<_> = edits
+        .iter()
+        .map(|(old, new, words)| (report(&edited(sample, old, new)), *words))
+        .filter(|(report, words)| !is_right(report, *words))
+        .map(|(report, words)| format!("expected one fault with: {words}\n{report}"))
+        .collect();
+    assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
 }

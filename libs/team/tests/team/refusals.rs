@@ -1,18 +1,10 @@
-use crate::{refunds_with, report};
+use crate::{REFUNDS, refused_in};
 
 const PLANNER: &str = "planner: { model: cheap, share_goal: false }";
 
-/// Each edit of the sample must give exactly one fault, whose report holds the words.
 #[track_caller]
 fn refused(edits: &[(&str, &str, &str)]) {
-    let is_right = |report: &str, words| report.contains(words) && report.matches("error[").count() == 1;
-    let wrong: Vec<_> = edits
-        .iter()
-        .map(|(old, new, words)| (report(&refunds_with(old, new)), *words))
-        .filter(|(report, words)| !is_right(report, *words))
-        .map(|(report, words)| format!("expected one fault with: {words}\n{report}"))
-        .collect();
-    assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
+    refused_in(REFUNDS, edits);
 }
 
 #[test]
@@ -39,13 +31,11 @@ fn a_slip_gets_a_guess() {
 fn what_is_not_built_is_refused_not_ignored() {
     let unbuilt = [
         ("name: refunds", "\n", "inputs on_wait triggers"),
-        ("model: qwen3", "\n    ", "fallback concurrency rate"),
-        ("timeout: 5s", "\n    ", "returns fallback checks probe undo poll bind require approval once_per"),
+        ("timeout: 5s", "\n    ", "probe undo bind require approval once_per"),
         ("method: GET", ", ", "encoding"),
         ("pool: payments", "\n    ", "states lessons workspace"),
         ("called: refund", "\n      - ", "fresh agrees_with"),
         ("max_steps: 20", ", ", "model"),
-        ("steps: 100", ", ", "tokens cost"),
     ];
     for (sibling, separator, keys) in unbuilt {
         for key in keys.split(' ') {
@@ -57,11 +47,7 @@ fn what_is_not_built_is_refused_not_ignored() {
     for key in ["for_each", "tolerate", "batch"] {
         refused(&[(PLANNER, &format!("plan: [{{id: a, agent: clerk, goal: Go, {key}: 1}}]"), words)]);
     }
-    refused(&[
-        ("on_failure: fail", "on_failure: escalate", words),
-        ("on_failure: fail", "on_failure: { answer: Sorry. }", words),
-        ("output.amount >", "inputs.amount >", words),
-    ]);
+    refused(&[("output.amount >", "inputs.amount >", words)]);
 }
 
 #[test]

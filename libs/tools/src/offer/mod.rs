@@ -1,9 +1,8 @@
 //! A tool as a model sees it, and the arguments that it accepts. No I/O.
 
 mod alias;
-mod repair;
 
-use planaria_contracts::Schema;
+use planaria_contracts::{Schema, repair_arguments};
 use planaria_proto::Effect;
 use planaria_team::Tool;
 use serde_json::{Map, Value};
@@ -69,7 +68,7 @@ impl Offer {
         if arguments.is_null() {
             arguments = Map::new().into();
         }
-        repair::repair(&mut arguments, &self.parameters);
+        repair_arguments(&mut arguments, &self.parameters);
         if let (Some(given), Some(listed)) = (arguments.as_object_mut(), self.parameters["properties"].as_object()) {
             given.retain(|name, _| self.takes_unlisted_arguments || listed.contains_key(name));
             for name in self.slots.names() {
