@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use indicatif::MultiProgress;
+use planaria_calls::Hosting;
 use planaria_fabric::Embedded;
 use planaria_journal::{Error, Run, Runs};
 use planaria_proto::RunSummary;
@@ -65,7 +66,8 @@ impl Host {
     pub async fn drive(&self, to_resume: &str, work: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
         let drain = drain_on_signal()?;
         let pools = roles::pools_in(&self.store);
-        let serving = roles::serve(self.runs.clone(), pools, DEFAULT_SLOTS, self.progress.clone(), drain.clone());
+        let serving =
+            roles::serve(Hosting::new(self.runs.clone(), DEFAULT_SLOTS, drain.clone()), pools, self.progress.clone());
         let mut serving = actix::spawn(serving);
         let cut_short = |cause| anyhow!("{cause}. Nothing that was done is lost. To go on: {to_resume}");
         let outcome = tokio::select! {

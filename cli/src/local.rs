@@ -52,7 +52,7 @@ fn in_parts(team: &Team, prompt: &Prompt) -> local::Prompt {
     let (opening, brief) = (&prompt.opening, prompt.opening.job.brief());
     let agent = agent_named(team, &brief.agent);
     let inputs = brief.outputs.iter().filter_map(|it| Some(it.answer.as_ref()?.text.clone())).collect();
-    let output = agent.output.as_ref().map(|schema| schema.source().clone());
+    let output = opening.output.clone();
 
     let (mut exchanges, mut notes) = (Vec::new(), Vec::new());
     for entry in &prompt.history {
@@ -64,19 +64,19 @@ fn in_parts(team: &Team, prompt: &Prompt) -> local::Prompt {
         }
     }
     let role = match opening.job.kind() {
-        JobKind::Plan => Role::Planner {
+        JobKind::Plan | JobKind::Replan => Role::Planner {
             agents: team.agents.iter().map(|(name, it)| (name.clone(), it.description.clone())).collect(),
         },
         JobKind::FinalAnswer => Role::FinalAnswer { results: inputs, output },
-        JobKind::Attempt => {
+        JobKind::Attempt | JobKind::LastResort => {
             let tools = opening.tools.iter().cloned();
             let tools =
                 tools.map(|it| local::Tool { name: it.name, description: it.description, parameters: it.parameters });
             let run_goal = Some(brief.run_goal.clone()).filter(|goal| !goal.is_empty());
             Role::Agent { run_goal, inputs, tools: tools.collect(), exchanges, output }
         }
-        kind @ (JobKind::Judge | JobKind::Reflect) => {
-            let role = Role::Critic { shape: planaria_critic::reply_schema(kind) };
+        JobKind::Judge | JobKind::Reflect | JobKind::Score => {
+            let role = Role::Critic { shape: output.unwrap_or_default() };
             return local::Prompt {
                 instructions: opening.system.clone(),
                 goal: opening.user.clone(),

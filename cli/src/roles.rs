@@ -4,32 +4,26 @@ use std::sync::Arc;
 
 use futures::stream::{BoxStream, StreamExt, TryStreamExt};
 use indicatif::MultiProgress;
+use planaria_calls::Hosting;
 use planaria_fabric::Embedded;
+use planaria_journal::Error;
 use planaria_journal::names::WORK_QUEUE_PREFIX;
-use planaria_journal::{Error, Runs};
 use planaria_models::InProcess;
-use tokio_util::sync::CancellationToken;
 
-/// Works until `drain` is cancelled, with a worker for each pool that `pools` names, now or later.
+/// Works until the process drains, with a worker for each pool that `pools` names, now or later.
 pub async fn serve(
-    runs: Runs,
+    mut hosting: Hosting,
     pools: BoxStream<'static, String>,
-    slots: usize,
     progress: MultiProgress,
-    drain: CancellationToken,
 ) -> Result<(), Error> {
-    let local = local_model(progress);
-    let workers = pools.take_until(drain.cancelled()).map(Ok).try_for_each_concurrent(None, |pool| {
-        let (runs, local, drain) = (runs.clone(), local.clone(), drain.clone());
-        async move { planaria_worker::serve(runs, &pool, slots, local, drain).await }
-    });
-    let supervisor = async { Ok(planaria_supervisor::serve(runs.fabric.clone(), drain.clone()).await?) };
-    tokio::try_join!(
-        supervisor,
-        planaria_orchestrator::serve(runs.clone(), slots, local.clone(), drain.clone()),
-        planaria_critic::serve(runs.clone(), slots, local.clone(), drain.clone()),
-        workers,
-    )?;
+    hosting.in_process = local_model(progress);
+    let hosting = &hosting;
+    let pools = pools.take_until(hosting.drain.cancelled()).map(Ok);
+    let workers =
+        pools.try_for_each_concurrent(None, |pool| async move { planaria_worker::serve(hosting, &pool).await });
+    let supervisor =
+        async { Ok(planaria_supervisor::serve(hosting.runs.fabric.clone(), hosting.drain.clone()).await?) };
+    tokio::try_join!(supervisor, planaria_orchestrator::serve(hosting), planaria_critic::serve(hosting), workers)?;
     Ok(())
 }
 

@@ -3,17 +3,18 @@
 use planaria_calls::agent_named;
 use planaria_contracts::excerpt;
 use planaria_proto::{Assignment, JobKind};
-use planaria_team::{Check, Team};
+use planaria_team::{Check, Score, Scorer, Team};
 
 use crate::replies::shape;
 
 const QUOTED_OUTPUT_BYTES: usize = 8_000;
 
 const JUDGE: &str = "Decide whether an agent's answer meets every one of the criteria.";
+const SCORE: &str = "Score how well an agent's answer meets the criterion, from 0 to 1. Say what would raise it.";
 const REFLECT: &str = "An agent's answer failed a check. Give one diagnosis of the cause, \
     and one concrete fix for its next attempt. Do not repeat a fix that has already failed.";
 
-pub fn word(team: &Team, assignment: &Assignment) -> (String, String, String) {
+pub fn word(team: &Team, assignment: &Assignment) -> (String, String) {
     let brief = assignment.brief();
     let agent = agent_named(team, &brief.agent);
     let mut user = String::new();
@@ -39,6 +40,11 @@ pub fn word(team: &Team, assignment: &Assignment) -> (String, String, String) {
             }
         }
         JUDGE
+    } else if let (JobKind::Score, Some(Score { scorer: Scorer::Judge(criterion), .. })) =
+        (assignment.kind(), &agent.score)
+    {
+        section("Criterion", criterion);
+        SCORE
     } else {
         if let Some((latest, earlier)) = brief.reflections.split_last() {
             earlier.iter().for_each(|reflection| section("A fix that did not work", &reflection.fix));
@@ -51,5 +57,5 @@ pub fn word(team: &Team, assignment: &Assignment) -> (String, String, String) {
          Reply with JSON alone: {}",
         shape(assignment.kind()),
     );
-    (team.critic.clone().unwrap_or_default(), system, user.trim_end().to_owned())
+    (system, user.trim_end().to_owned())
 }

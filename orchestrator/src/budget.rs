@@ -2,7 +2,7 @@
 //! so a ceiling holds across workers with no round trip for each call.
 
 use planaria_journal::{JobState, Run};
-use planaria_proto::Allowance;
+use planaria_proto::{Allowance, JobAssigned, nano_usd};
 use planaria_team::Team;
 
 const STEPS_PER_TASK: u64 = 250;
@@ -10,17 +10,25 @@ const BASE_RECOVERIES: u64 = 10;
 const RECOVERIES_PER_TASK: u64 = 3;
 /// Keeps one hopeless task from using up the default recoveries of a large plan.
 const DEFAULT_ATTEMPTS: u32 = 8;
+/// No share of this is ever used up, and no sum of shares overflows.
+const UNLIMITED: u64 = 1 << 60;
 
-pub fn ceiling(run: &Run, team: &Team) -> Allowance {
-    let tasks = run.tasks.len().max(1) as u64;
+/// What the team file allows, or the defaults.
+pub fn limits(run: &Run, team: &Team) -> Allowance {
+    let (budget, tasks) = (&team.budget, run.graph.tasks.len().max(1) as u64);
     Allowance {
-        steps: team.budget.steps.unwrap_or(STEPS_PER_TASK * tasks),
-        recoveries: team.budget.recoveries.unwrap_or(BASE_RECOVERIES + RECOVERIES_PER_TASK * tasks),
+        steps: budget.steps.unwrap_or(STEPS_PER_TASK * tasks),
+        recoveries: budget.recoveries.unwrap_or(BASE_RECOVERIES + RECOVERIES_PER_TASK * tasks),
+        tokens: budget.tokens.unwrap_or(UNLIMITED),
+        nano_usd: budget.cost.map_or(UNLIMITED, nano_usd),
     }
 }
 
 pub fn free(run: &Run, team: &Team) -> Allowance {
-    ceiling(run, team) - run.held
+    let limits = limits(run, team);
+    // A renewal of no recoveries would leave a paused job where it was.
+    let renewed = |forgiven| forgiven + Allowance { recoveries: limits.recoveries.max(1), ..limits };
+    run.forgiven.map_or(limits, renewed) - run.held
 }
 
 pub fn max_attempts(team: &Team) -> u32 {
@@ -28,26 +36,30 @@ pub fn max_attempts(team: &Team) -> u32 {
 }
 
 pub fn deadline_ms(run: &Run, team: &Team) -> Option<u64> {
-    team.budget.time.map(|time| (run.started_ms + run.waited_ms).saturating_add(time.as_millis() as u64))
+    team.budget.time.map(|time| run.clock_ms.saturating_add(time.as_millis() as u64))
 }
 
 /// What each unassigned job should get. A lone job gets all; among several, half is kept for those that run out.
 pub fn fair_share(run: &Run, team: &Team) -> Allowance {
-    let free = free(run, team);
     let parts = match (run.assigned + run.unassigned.len()) as u64 {
         0 | 1 => 1,
         jobs => 2 * jobs,
     };
-    Allowance { steps: (free.steps / parts).max(1), recoveries: free.recoveries / parts }
+    let least = Allowance { steps: 1, recoveries: 0, tokens: 1, nano_usd: 1 };
+    free(run, team).combine(least, |free, least| least.max(free / parts))
 }
 
-/// The share, raised to what the job needs and cut to what is free. `None` if that will not get it moving.
-pub fn grant(state: &JobState, share: Allowance, free: Allowance) -> Option<Allowance> {
-    let needs_recovery = matches!(state, JobState::NeedsRecovery(_));
-    let grant = Allowance {
-        steps: share.steps.min(free.steps),
-        recoveries: share.recoveries.max(needs_recovery.into()).min(free.recoveries),
+/// The job's next round, with the share raised to its need and cut to what is free. `None` if it could not move.
+pub fn next_round(run: &Run, team: &Team, number: u32, mut share: Allowance) -> Option<JobAssigned> {
+    let (job, free) = (&run.jobs[number as usize], free(run, team));
+    share.recoveries = share.recoveries.max(matches!(job.state, JobState::NeedsRecovery { .. }).into());
+    let grant = share.combine(free, u64::min);
+    let has_last_recoveries = grant.recoveries == free.recoveries && run.held.recoveries == run.spent.recoveries;
+    let can_move = match job.state {
+        JobState::NeedsStep => grant.lack().is_none(),
+        JobState::NeedsRecovery { can_degrade, .. } => grant.recoveries > 0 || (can_degrade && has_last_recoveries),
+        _ => true,
     };
-    let is_useless = (*state == JobState::NeedsStep && grant.steps == 0) || (needs_recovery && grant.recoveries == 0);
-    (!is_useless).then_some(grant)
+    let allowance = Some(job.spent() + grant);
+    can_move.then_some(JobAssigned { job: number, round: job.round + 1, allowance, has_last_recoveries })
 }

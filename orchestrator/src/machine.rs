@@ -1,26 +1,17 @@
 //! What follows from one message to a run. No I/O, and no clock of its own.
-//!
-//! ```text
-//! Ready ─attempt─► Answered ─judge─► Approved ─► Finished
-//!   ▲                 │                 │
-//!   └─── reflect ◄────┴── Rejected ◄────┘
-//! ```
 
-use planaria_calls::agent_named;
-use planaria_contracts::excerpt;
 use planaria_fabric::Letter;
-use planaria_journal::{JobState, Run, Stage, Task, names};
+use planaria_journal::{JobState, Run, Stage, names};
 use planaria_proto::run_event::Kind as Event;
 use planaria_proto::run_message::Kind as Input;
 use planaria_proto::{
-    FORMAT, Fault, FaultClass, JobAssigned, JobKind, JobOpened, Plan, PlannedTask, RunEnded, RunEvent, RunMessage,
-    RunRecord, RunStatus, TaskFinished, TaskRetried,
+    Escalated, FORMAT, Fault, FaultClass, JobAssigned, JobKind, Plan, PlannedTask, RunEvent, RunMessage, RunRecord,
+    outcome,
 };
-use planaria_team::{Planning, Team};
+use planaria_team::{OnFailure, Planning, Team};
 
-use crate::{assignment, budget};
-
-const QUOTED_BYTES: usize = 1000;
+use crate::tasks::{best_draft, next_move, opening};
+use crate::{assignment, budget, ending};
 
 /// What to do, in this order, before the message is settled.
 #[derive(Debug, Default)]
@@ -58,7 +49,7 @@ fn news(run: &Run, message: &RunMessage) -> Option<Event> {
             (job.state == JobState::Assigned && job.round == report.round).then(|| Event::Reported(report.clone()))
         }
         Input::Decision(decision) => {
-            let (_, request) = run.requests().find(|(_, request)| request.id == decision.request)?;
+            let request = run.requests().find(|request| request.id == decision.request)?;
             request.kind().accepts(decision.choice()).then(|| Event::Decided(decision.clone()))
         }
     }
@@ -79,61 +70,92 @@ impl Moves<'_> {
 
     fn advance(&mut self) {
         if self.run.failing.is_none()
-            && let Err(fault) = self.make_progress()
+            && self.run.escalation.is_none()
+            && let Err(failure) = self.make_progress()
         {
-            self.record(Event::Failing(fault));
+            self.give_up(failure);
         }
-        if let Some(ended) = self.ending() {
+        let ended = match self.run.failing.clone() {
+            None => ending::success(self.run),
+            Some(_) if self.run.assigned > 0 || self.open_last_resort() => None,
+            Some(failure) => Some(ending::failure(self.run, self.team, failure)),
+        };
+        if let Some(ended) = ended {
             self.record(Event::Ended(ended));
         }
     }
 
+    fn give_up(&mut self, failure: Fault) {
+        // After damage, nobody knows what another attempt would repeat.
+        if !matches!(self.team.on_failure, OnFailure::Escalate) || failure.class() == FaultClass::Damaged {
+            self.record(Event::Failing(failure));
+        } else if self.run.assigned == 0 {
+            let request = format!("e{}", self.run.decisions.len() + 1);
+            self.record(Event::Escalated(Escalated { request, failure: Some(failure) }));
+        }
+    }
+
+    fn open_last_resort(&mut self) -> bool {
+        let is_tried = self.run.jobs.last().is_some_and(|job| job.kind == JobKind::LastResort);
+        if is_tried || !matches!(self.team.on_failure, OnFailure::Tool { .. }) {
+            return false;
+        }
+        let (job, allowance) = (self.run.jobs.len() as u32, Some(budget::free(self.run, self.team)));
+        self.record(opening(self.run, JobKind::LastResort, names::LAST_RESORT_TASK));
+        self.assign(JobAssigned { job, round: 1, allowance, has_last_recoveries: true });
+        true
+    }
+
     fn make_progress(&mut self) -> Result<(), Fault> {
-        if let Some((job, fault)) = &self.run.failed_job {
-            let message = format!("{} failed: {}", describe(&self.run.jobs[*job as usize].task), fault.message);
-            return Err(Fault::new(fault.class(), message));
+        if self.run.graph.tasks.is_empty() {
+            self.plan()?;
         }
-        if self.run.tasks.is_empty() {
-            self.plan();
-        }
-        self.move_tasks()?;
-        self.assign_jobs();
-        // With no job left to give anything back, whatever still lacks budget will never get it.
-        match self.run.assigned {
-            0 => self.shortage().map_or(Ok(()), Err),
-            _ => Ok(()),
+        loop {
+            self.move_tasks()?;
+            self.assign_jobs();
+            // With no job left to give anything back, whatever still lacks budget will never get it.
+            match if self.run.assigned == 0 { self.way_out()? } else { None } {
+                Some(event) => self.record(event),
+                None => return Ok(()),
+            }
         }
     }
 
     /// A task with an empty goal takes the run's.
-    fn plan(&mut self) {
+    fn plan(&mut self) -> Result<(), Fault> {
         let whole_goal = |id: &str, agent: &str, needs| PlannedTask {
             id: id.to_owned(),
             agent: agent.to_owned(),
             goal: String::new(),
             needs,
         };
-        let tasks = match (&self.team.planning, &self.run.proposal) {
-            (Planning::Single, _) => self.team.agents.keys().map(|name| whole_goal(name, name, Vec::new())).collect(),
-            (Planning::Fixed(tasks), _) => tasks.clone(),
-            (Planning::Planner(_), Some(Plan { tasks })) => {
+        let planned = |tasks| Event::Planned(Plan { tasks });
+        let event = match (&self.team.planning, &self.run.loose_end) {
+            (Planning::Single, _) => {
+                planned(self.team.agents.keys().map(|it| whole_goal(it, it, Vec::new())).collect())
+            }
+            (Planning::Fixed(tasks), _) => planned(tasks.clone()),
+            (_, Some(outcome::Kind::Planned(Plan { tasks }))) => {
                 let all = tasks.iter().map(|task| task.id.clone()).collect();
-                tasks.iter().cloned().chain([whole_goal(names::FINAL_TASK, names::PLANNER_AGENT, all)]).collect()
+                planned(
+                    tasks.iter().cloned().chain([whole_goal(names::FINAL_TASK, names::PLANNER_AGENT, all)]).collect(),
+                )
             }
-            (Planning::Planner(_), None) if self.run.jobs.is_empty() => {
-                return self.record(self.opening(JobKind::Plan, names::PLAN_TASK));
-            }
-            (Planning::Planner(_), None) => return,
+            (_, Some(outcome::Kind::Failed(fault))) => return Err(ending::gave_up(names::PLAN_TASK, fault)),
+            (_, Some(_)) => return Err(Fault::new(FaultClass::Unknown, "planning was told to stop")),
+            (_, None) if self.run.is_planning => return Ok(()),
+            (_, None) => opening(self.run, JobKind::Plan, names::PLAN_TASK),
         };
-        self.record(Event::Planned(Plan { tasks }));
+        self.record(event);
+        Ok(())
     }
 
     fn move_tasks(&mut self) -> Result<(), Fault> {
         // A move may make any other task due, so each pass starts afresh.
         loop {
             let before = self.events.len();
-            for place in self.run.due.clone() {
-                if let Some(event) = self.next_move(&self.run.tasks[place])? {
+            for place in self.run.graph.due.clone() {
+                if let Some(event) = next_move(self.run, self.team, &self.run.graph.tasks[place])? {
                     self.record(event);
                 }
             }
@@ -143,97 +165,30 @@ impl Moves<'_> {
         }
     }
 
-    fn next_move(&self, task: &Task) -> Result<Option<Event>, Fault> {
-        let id = &task.planned.id;
-        Ok(Some(match &task.stage {
-            Stage::Ready if id == names::FINAL_TASK => self.opening(JobKind::FinalAnswer, id),
-            Stage::Ready => self.opening(JobKind::Attempt, id),
-            Stage::Answered if agent_named(self.team, &task.planned.agent).has_judge() => {
-                self.opening(JobKind::Judge, id)
-            }
-            Stage::Answered | Stage::Approved => Event::Finished(TaskFinished { task: id.clone() }),
-            Stage::Unreflected => self.opening(JobKind::Reflect, id),
-            Stage::Rejected(evidence) if task.attempts >= budget::max_attempts(self.team) => {
-                return Err(never_passed(task, evidence));
-            }
-            Stage::Rejected(_) if budget::free(self.run, self.team).recoveries > 0 => {
-                Event::Retried(TaskRetried { task: id.clone(), reflect: self.team.critic.is_some() })
-            }
-            _ => return Ok(None),
-        }))
-    }
-
-    fn opening(&self, kind: JobKind, task: &str) -> Event {
-        Event::Opened(JobOpened { job: self.run.jobs.len() as u32, kind: kind.into(), task: task.to_owned() })
-    }
-
     fn assign_jobs(&mut self) {
         let share = budget::fair_share(self.run, self.team);
         for number in self.run.unassigned.clone() {
-            let job = &self.run.jobs[number as usize];
-            if let Some(grant) = budget::grant(&job.state, share, budget::free(self.run, self.team)) {
-                let allowance = Some(job.held() + grant);
-                self.record(Event::Assigned(JobAssigned { job: number, round: job.round + 1, allowance }));
-                self.letters.push(assignment::letter(self.run, self.team, number));
+            if let Some(round) = budget::next_round(self.run, self.team, number, share) {
+                self.assign(round);
             }
         }
     }
 
-    fn shortage(&self) -> Option<Fault> {
-        if let Some(task) = self.run.due.first().map(|&place| &self.run.tasks[place])
-            && let Stage::Rejected(evidence) = &task.stage
-        {
-            return Some(never_passed(task, evidence));
-        }
-        let job = &self.run.jobs[*self.run.unassigned.first()? as usize];
-        let (ceiling, task) = (budget::ceiling(self.run, self.team), describe(&job.task));
-        let message = match &job.state {
-            JobState::NeedsRecovery(fault) => format!(
-                "all {} recoveries are spent, and {task} has another fault ({}): {}. \
-                 Mend the cause, or raise `budget.recoveries`",
-                ceiling.recoveries,
-                fault.class(),
-                excerpt(fault.message.trim_end_matches('.'), QUOTED_BYTES),
-            ),
-            _ => format!("all {} steps are spent, and {task} needs more. Raise `budget.steps`", ceiling.steps),
-        };
-        Some(Fault::new(FaultClass::Budget, message))
+    fn assign(&mut self, round: JobAssigned) {
+        self.record(Event::Assigned(round));
+        self.letters.push(assignment::letter(self.run, self.team, round.job));
     }
 
-    fn ending(&self) -> Option<RunEnded> {
-        let run = &self.run;
-        if let Some(failure) = run.failing.as_ref() {
-            return (run.assigned == 0).then(|| {
-                let mut failure = failure.clone();
-                for write in run.jobs.iter().filter_map(|job| job.in_doubt.as_ref()) {
-                    let arguments = excerpt(&write.arguments, QUOTED_BYTES);
-                    failure.message += &format!(". Check whether `{}` took effect for {arguments}", write.tool);
-                }
-                RunEnded { status: RunStatus::Failed.into(), output: None, failure: Some(failure) }
-            });
+    /// For the first task that is stuck for lack of budget: its best draft, or else the run's failure.
+    fn way_out(&self) -> Result<Option<Event>, Fault> {
+        let (run, team) = (&*self.run, self.team);
+        for task in run.graph.due.iter().map(|&place| &run.graph.tasks[place]) {
+            if let Stage::Rejected(fault) | Stage::Failed(fault) = &task.stage {
+                return best_draft(team, task).map(Some).ok_or_else(|| ending::out_of_recoveries(task, fault));
+            }
         }
-        let (_, last) = run.tasks.last().filter(|_| run.finished_tasks == run.tasks.len())?;
-        let is_degraded = run.tasks.values().any(|task| task.degraded);
-        let status = if is_degraded { RunStatus::Degraded } else { RunStatus::Succeeded };
-        Some(RunEnded { status: status.into(), output: last.answer.clone(), failure: None })
-    }
-}
-
-fn never_passed(task: &Task, evidence: &str) -> Fault {
-    let message = format!(
-        "{} did not pass its checks in {} attempt{}. {}. Mend the cause, or raise `budget.recoveries`",
-        describe(&task.planned.id),
-        task.attempts,
-        if task.attempts == 1 { "" } else { "s" },
-        excerpt(evidence.trim_end().trim_end_matches('.'), QUOTED_BYTES),
-    );
-    Fault::new(FaultClass::Budget, message)
-}
-
-fn describe(task: &str) -> String {
-    match task {
-        names::PLAN_TASK => "planning".into(),
-        names::FINAL_TASK => "the final answer".into(),
-        _ => format!("task `{task}`"),
+        let Some(job) = run.unassigned.first().map(|&number| &run.jobs[number as usize]) else { return Ok(None) };
+        let best = run.graph.tasks.get(&job.task).and_then(|task| best_draft(team, task));
+        best.map(Some).ok_or_else(|| ending::out_of_budget(run, team, job))
     }
 }

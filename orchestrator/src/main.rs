@@ -2,6 +2,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
+use planaria_calls::Hosting;
 use planaria_journal::Runs;
 use planaria_service::{Flags, Service};
 
@@ -23,6 +24,6 @@ fn main() -> ExitCode {
         let service = Service::on_nats(&settings).await?;
         let runs = Runs::new(service.fabric.clone());
         planaria_api::listen(&service, &settings, runs.clone(), teams)?;
-        service.finish(planaria_orchestrator::serve(runs, settings.slots, None, service.drain.clone())).await
+        service.finish(planaria_orchestrator::serve(&Hosting::new(runs, settings.slots, service.drain.clone()))).await
     })
 }

@@ -8,6 +8,7 @@ mod values;
 
 pub use generated::*;
 pub use prost::{DecodeError, Message};
+pub use values::nano_usd;
 
 /// The format that this build writes, and the newest that it reads.
 pub const FORMAT: u32 = 1;

@@ -46,7 +46,7 @@ impl RunStatus {
 impl RequestKind {
     pub fn accepts(self, choice: Choice) -> bool {
         match self {
-            Self::Approval => matches!(choice, Choice::Approve | Choice::Deny),
+            Self::Approval | Self::Escalation => matches!(choice, Choice::Approve | Choice::Deny),
             Self::UnknownOutcome => matches!(choice, Choice::Done | Choice::NotDone),
         }
     }
@@ -69,12 +69,43 @@ impl RunSummary {
     }
 }
 
+impl Allowance {
+    /// What a job with this usage and this many recoveries has spent.
+    pub fn spent(usage: Usage, recoveries: usize) -> Self {
+        Self {
+            steps: usage.model_calls,
+            recoveries: recoveries as u64,
+            tokens: usage.input_tokens.saturating_add(usage.output_tokens),
+            nano_usd: nano_usd(usage.cost_usd),
+        }
+    }
+
+    pub fn combine(self, other: Self, each: impl Fn(u64, u64) -> u64) -> Self {
+        Self {
+            steps: each(self.steps, other.steps),
+            recoveries: each(self.recoveries, other.recoveries),
+            tokens: each(self.tokens, other.tokens),
+            nano_usd: each(self.nano_usd, other.nano_usd),
+        }
+    }
+
+    /// The budget's key for what a model call needs and this lacks.
+    pub fn lack(self) -> Option<&'static str> {
+        let parts = [("steps", self.steps), ("tokens", self.tokens), ("cost", self.nano_usd)];
+        parts.into_iter().find(|(_, left)| *left == 0).map(|(key, _)| key)
+    }
+}
+
+/// Whole units add up exactly, where dollars do not.
+pub fn nano_usd(usd: f64) -> u64 {
+    (usd * 1e9).round() as u64
+}
+
 impl Add for Allowance {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        let recoveries = self.recoveries.saturating_add(other.recoveries);
-        Self { steps: self.steps.saturating_add(other.steps), recoveries }
+        self.combine(other, u64::saturating_add)
     }
 }
 
@@ -82,8 +113,7 @@ impl Sub for Allowance {
     type Output = Self;
 
     fn sub(self, other: Self) -> Self {
-        let recoveries = self.recoveries.saturating_sub(other.recoveries);
-        Self { steps: self.steps.saturating_sub(other.steps), recoveries }
+        self.combine(other, u64::saturating_sub)
     }
 }
 

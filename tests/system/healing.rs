@@ -30,7 +30,7 @@ async fn what_cannot_pass_is_not_retried() {
 async fn an_answer_after_an_unhealed_fault_is_degraded_unless_the_same_call_later_worked() {
     for (calls, ending) in [(1, "degraded"), (2, "succeeded")] {
         let mut stage = Stage::new().await;
-        stage.tool("look", "read", in_turn([status(401), ok(json!(7))]));
+        stage.tool("look", "read", in_turn([Act::Http(200, json!("x".repeat(33 << 20))), ok(json!(7))]));
         stage.model("worker", move |it| if it.number < calls { call("look", json!({"n": 1})) } else { say("done") });
         assert_eq!(stage.run().await.ended(ending)["output"], "done");
     }
@@ -109,8 +109,6 @@ async fn a_secret_is_neither_stored_nor_shown_to_a_model() {
     stage.model("worker", relay("look"));
 
     assert_eq!(stage.run().await.ended("succeeded")["output"], "\"[secret]\"");
-    let files =
-        std::fs::read_dir(stage.path(".planaria")).unwrap().filter_map(|it| std::fs::read(it.unwrap().path()).ok());
-    let stored = String::from_utf8_lossy(&files.collect::<Vec<_>>().concat()).into_owned();
+    let stored = stage.stored_text();
     assert!(stored.contains("[secret]") && !stored.contains("very-secret-value"));
 }

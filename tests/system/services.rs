@@ -27,8 +27,7 @@ async fn succeeded(orchestrator: &Server, id: &str) -> Value {
 #[ignore = "needs nats-server"]
 async fn on_nats_the_services_start_in_any_order_and_each_does_its_part() {
     let mut stage = Stage::new().await;
-    let task = |id| json!({"id": id, "agent": "clerk", "goal": format!("Do {id}."), "needs": []});
-    stage.model("boss", in_turn([say(json!({"tasks": [task("a"), task("b")]})), say("final")]));
+    stage.model("boss", in_turn([say(json!({"tasks": [task("a", &[]), task("b", &[])]})), say("final")]));
     stage.tool("look", "read", |_| ok(json!("x".repeat(1_500_000))));
     stage.model("worker", |request| match request.says("Do a.") {
         true if request.says("same calls") => say("right"),

@@ -4,10 +4,6 @@ use serde_json::{Value, json};
 
 use crate::stage::*;
 
-fn task(id: &str, needs: &[&str]) -> Value {
-    json!({"id": id, "agent": "clerk", "goal": format!("Do {id}."), "needs": needs})
-}
-
 #[tokio::test]
 async fn planned_tasks_run_at_once_and_the_planner_reads_every_output() {
     let mut stage = Stage::new().await;
@@ -91,7 +87,7 @@ async fn a_dead_critic_leaves_the_evidence_as_the_critique_but_passes_nothing() 
     stage.team["critic"] = json!({"model": "critic"});
 
     assert_failure(&stage.run().await.ended("failed"), "auth", "model `critic`");
-    assert_eq!((stage.count("worker"), stage.count("critic")), (2, 2));
+    assert_eq!((stage.count("worker"), stage.count("critic")), (2, 1));
 }
 
 #[tokio::test]
@@ -144,6 +140,36 @@ async fn a_batch_runs_each_line_once_and_its_exit_code_is_its_worst() {
     assert_eq!(stage.count("worker"), 2);
     assert_eq!(stage.command(&["runs", "--limit", "1"]).await.runs()[0]["id"], "7");
     stage.command(&["run", "team.yaml", "Another goal.", "--id", "a"]).await.refused("another goal");
+}
+
+#[tokio::test]
+async fn a_bad_batch_line_is_named_and_costs_no_other_line_its_run() {
+    let mut stage = Stage::new().await;
+    stage.model("worker", |_| say("done"));
+    let long = format!(r#"{{"goal": "{}"}}"#, "x".repeat(20 << 20));
+    let lines: [&[u8]; 8] = [
+        br#"{"id": "a", "goal": "Go."}"#,
+        b"",
+        br#"{"id": "a", "goal": "Other."}"#,
+        br#"{"Goal": "Go."}"#,
+        b"Go.",
+        b"{\"goal\": \"caf\xe9\"}",
+        long.as_bytes(),
+        br#"{"id": "z", "goal": "Go."}"#,
+    ];
+    std::fs::write(stage.path("batch.jsonl"), lines.join(&b'\n')).unwrap();
+
+    let done = stage.command(&["run", "team.yaml", "--batch", "batch.jsonl", "--concurrency", "1"]).await;
+    for fault in [
+        ":3: the run `a` exists",
+        ":4: unknown field `Goal`",
+        ":5: this is not",
+        ":6: the line is not UTF-8",
+        ":7: the line is over",
+    ] {
+        done.refused(&format!("batch.jsonl{fault}"));
+    }
+    assert_eq!(done.runs().iter().map(|run| run["id"].clone()).collect::<Vec<_>>(), ["a", "z"]);
 }
 
 #[tokio::test]

@@ -1,9 +1,12 @@
 //! Matches a model's calls to the tools that it was offered, before the turn is stored.
 
+use planaria_calls::PAGING_TOOL;
 use planaria_contracts::{excerpt, parse_json_reply};
 use planaria_proto::{Effect, Fault, FaultClass, ToolCall, Turn};
 use planaria_tools::Offer;
 use serde_json::Value;
+
+use crate::paging;
 
 const QUOTED_NAME_BYTES: usize = 200;
 
@@ -23,6 +26,10 @@ pub fn admit(mut turn: Turn, offers: &[Offer]) -> Result<Turn, Fault> {
 }
 
 fn resolve(call: &mut ToolCall, offers: &[Offer]) -> Result<(), String> {
+    if call.alias == PAGING_TOOL && offers.iter().all(|offer| offer.alias != PAGING_TOOL) {
+        call.tool = paging::NAME.into();
+        return Ok(());
+    }
     let offer = offers.iter().find(|offer| offer.alias == call.alias).ok_or_else(|| {
         let names: Vec<&str> = offers.iter().map(|offer| offer.alias.as_str()).collect();
         format!("There is no tool `{}`. The tools are: [{}]", excerpt(&call.alias, QUOTED_NAME_BYTES), names.join(", "))

@@ -8,16 +8,16 @@
 use std::sync::Arc;
 
 use planaria_calls::{Event, Job, Machine, Next, Reply, agent_named};
-use planaria_proto::{Assignment, ModelReplied, Outcome, Report, Supervised, advice, outcome};
+use planaria_proto::{Assignment, JobKind, ModelReplied, Outcome, Report, Supervised, advice, outcome};
 use planaria_team::{Agent, Team};
 
-use crate::checks::Review;
+use crate::last_resort;
 use crate::ledger::Ledger;
+use crate::review::Review;
 use crate::turn::OpenTurn;
 use crate::watch::Watch;
 
 pub struct Attempt {
-    team: Arc<Team>,
     job: Job,
     phase: Phase,
     ledger: Ledger,
@@ -34,23 +34,22 @@ enum Phase {
 impl Attempt {
     pub fn new(team: Arc<Team>, assignment: Arc<Assignment>) -> Self {
         Self {
-            job: Job::new(assignment.clone()),
+            watch: Watch::new(&team),
+            job: Job::new(team, assignment.clone()),
             phase: Phase::Asking,
             ledger: Ledger::new(assignment),
-            watch: Watch::new(&team),
-            team,
         }
     }
 
     fn agent(&self) -> &Agent {
-        agent_named(&self.team, &self.job.brief().agent)
+        agent_named(&self.job.team, &self.job.brief().agent)
     }
 
     fn close_turn_if_done(&mut self) {
         let Phase::Calling(turn) = &mut self.phase else { return };
         if let Some(entry) = turn.take_if_finished() {
             self.phase = if self.watch.observe(&entry) { Phase::Supervised } else { Phase::Asking };
-            self.job.history.push(Arc::new(entry));
+            self.job.history.push(entry);
         }
     }
 }
@@ -73,7 +72,7 @@ impl Machine for Attempt {
             (Event::Supervised(_), _) => self.phase = Phase::Asking,
             (_, Phase::Checking(review)) => review.apply(event),
             (_, Phase::Calling(turn)) => {
-                turn.apply(event, &mut self.ledger);
+                turn.apply(event, &mut self.job, &mut self.ledger);
                 self.close_turn_if_done();
             }
             _ => {}
@@ -83,7 +82,7 @@ impl Machine for Attempt {
     fn react(&self, reply: Reply) -> Vec<Event> {
         match (reply, &self.phase) {
             (Reply::Model(completion), _) => vec![Job::record_completion(completion)],
-            (Reply::Tool { call, outcome }, Phase::Calling(turn)) => vec![turn.record(call, outcome)],
+            (Reply::Tool { call, reply }, Phase::Calling(turn)) => Vec::from_iter(turn.record(call, reply)),
             (Reply::Check(outcome), Phase::Checking(review)) => vec![review.record_command(self.agent(), outcome)],
             (Reply::Advice(advice), _) => {
                 let consequence = advice.and_then(|advice| advice.kind).map(|kind| match kind {
@@ -98,6 +97,9 @@ impl Machine for Attempt {
 
     fn next(&self, now_ms: u64) -> Next {
         match &self.phase {
+            Phase::Asking if self.job.assignment.kind() == JobKind::LastResort => {
+                last_resort::next(&self.job, &self.ledger)
+            }
             Phase::Asking => self.job.ask_model(now_ms),
             Phase::Calling(turn) => turn.next(&self.job, &self.ledger, now_ms),
             Phase::Supervised => Next::Await(vec![self.watch.command()]),
@@ -106,17 +108,24 @@ impl Machine for Attempt {
     }
 
     fn report(&self) -> Report {
-        let is_for_critic = self.team.critic.is_some() && matches!(self.phase, Phase::Checking(_));
-        let may_run_again = match self.job.outcome.as_ref().and_then(|outcome| outcome.kind.as_ref()) {
-            Some(outcome::Kind::Answered(_)) => self.agent().has_judge(),
-            outcome => matches!(outcome, Some(outcome::Kind::Rejected(_))),
-        };
-        Report {
-            writes: if may_run_again { self.ledger.writes() } else { Vec::new() },
+        let open_doubt = if let Phase::Calling(turn) = &self.phase { turn.doubt() } else { None };
+        let mut report = Report {
             degraded: self.ledger.has_unhealed_fault(),
-            calls: if is_for_critic { self.ledger.account() } else { String::new() },
-            in_doubt: if let Phase::Calling(turn) = &self.phase { turn.in_doubt() } else { None },
+            doubts: self.ledger.doubts.iter().cloned().chain(open_doubt).collect(),
             ..self.job.report()
+        };
+        let may_run_again = match self.job.outcome.as_ref().and_then(|outcome| outcome.kind.as_ref()) {
+            Some(outcome::Kind::Answered(_)) => self.agent().has_judge() || self.agent().score.is_some(),
+            outcome => matches!(outcome, Some(outcome::Kind::Rejected(_) | outcome::Kind::Failed(_))),
+        };
+        if may_run_again {
+            report.writes = self.ledger.writes();
+            if let Phase::Checking(review) = &self.phase {
+                (report.fingerprint, report.scored) =
+                    (self.ledger.fingerprint(&review.answer.text), review.scored.clone());
+                report.calls = if self.job.team.critic.is_some() { self.ledger.account() } else { String::new() };
+            }
         }
+        report
     }
 }

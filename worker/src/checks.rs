@@ -1,95 +1,70 @@
-//! The checks in code, on an answer and the recorded results. The first that fails rejects it.
+//! The checks that need no I/O: an answer against the recorded results.
 
-use planaria_calls::{Command, Event, Next, ToolOutcome};
-use planaria_contracts::{Evidence, Expression, excerpt, grounded, parse_json_reply};
-use planaria_proto::{Answer, Brief, Checked, Fault, FaultClass, Outcome, Rejection, outcome};
+use planaria_contracts::{Evidence, Expression, grounded};
+use planaria_proto::Brief;
 use planaria_team::{Agent, Check, Part, Program};
 use serde_json::{Map, Value, json};
 
+use crate::contract::json_or_text;
 use crate::ledger::Ledger;
 
-const EVIDENCE_BYTES: usize = 8_000;
-const OUTPUT: &str = "output";
-
-pub struct Review {
-    answer: Answer,
-    /// The answer's value, or why it is not JSON.
-    output: Result<Value, String>,
-    is_shape_checked: bool,
-    passed: usize,
-    rejection: Option<String>,
+pub struct Case<'a> {
+    pub output: &'a Value,
+    pub agent: &'a Agent,
+    pub brief: &'a Brief,
+    pub ledger: &'a Ledger,
 }
 
-impl Review {
-    pub fn new(agent: &Agent, text: &str) -> Self {
-        let output = if agent.output.is_some() { parse_json_reply(text) } else { Ok(text.into()) };
-        let answer = match &output {
-            Ok(value) if agent.output.is_some() => Answer { text: value.to_string(), is_json: true },
-            _ => Answer { text: text.to_owned(), is_json: false },
-        };
-        Self { answer, output, is_shape_checked: agent.output.is_none(), passed: 0, rejection: None }
-    }
-
-    pub fn apply(&mut self, event: &Event) {
-        match event {
-            Event::Checked(Checked { check, passed: false, evidence }) => {
-                self.rejection = Some(format!("The check `{check}` failed: {evidence}"));
-            }
-            Event::Checked(_) if self.is_shape_checked => self.passed += 1,
-            Event::Checked(_) => self.is_shape_checked = true,
-            _ => {}
+impl Case<'_> {
+    pub fn was_called(&self, tool: &str) -> Result<(), String> {
+        match self.ledger.successes().any(|call| call.tool == tool) {
+            true => Ok(()),
+            false => Err(format!("no call of `{tool}` succeeded before the answer")),
         }
     }
 
-    /// The judge's checks come later, from the critic.
-    fn due<'a>(&self, agent: &'a Agent) -> Option<(usize, &'a Check)> {
-        agent.checks.iter().enumerate().filter(|(_, check)| !matches!(check, Check::Judge(_))).nth(self.passed)
+    pub fn is_grounded(&self, fields: &[String]) -> Result<(), String> {
+        let mut evidence = Evidence::default();
+        self.ledger.successes().for_each(|call| evidence.add_text(&call.result));
+        self.brief
+            .outputs
+            .iter()
+            .filter_map(|needed| needed.answer.as_ref())
+            .for_each(|it| evidence.add_text(&it.text));
+        fields.iter().try_for_each(|field| grounded(self.output, field, &evidence))
     }
 
-    pub fn next(&self, agent: &Agent, brief: &Brief, ledger: &Ledger) -> Next {
-        if let Some(evidence) = self.rejection.clone() {
-            return Next::end(outcome::Kind::Rejected(Rejection { answer: Some(self.answer.clone()), evidence }));
+    pub fn holds(&self, expression: &Expression) -> Result<(), String> {
+        match self.evaluate(expression, Expression::holds)? {
+            true => Ok(()),
+            false => Err(format!("it is false for the output {}", self.output)),
         }
-        let output = match (&self.output, &agent.output) {
-            (Err(reason), _) => return Next::Record(checked(OUTPUT.into(), Err(reason.clone()))),
-            (Ok(output), Some(schema)) if !self.is_shape_checked => {
-                return Next::Record(checked(OUTPUT.into(), schema.validate(output)));
-            }
-            (Ok(output), _) => output,
-        };
-        let Some((place, check)) = self.due(agent) else {
-            return Next::end(outcome::Kind::Answered(self.answer.clone()));
-        };
-        let verdict = match check {
-            Check::Called(tool) => was_called(tool, ledger),
-            Check::Grounded(fields) => is_grounded(fields, output, brief, ledger),
-            Check::Expr(expression) => holds(expression, output, agent, brief, ledger),
-            _ => return Next::Await(vec![Command::RunCheck { check: place, answer: self.answer.text.clone() }]),
-        };
-        Next::Record(checked(name(check), verdict))
     }
 
-    pub fn record_command(&self, agent: &Agent, outcome: ToolOutcome) -> Event {
-        let name = self.due(agent).map(|(_, check)| name(check)).unwrap_or_default();
-        match outcome {
-            ToolOutcome::Done(_) => checked(name, Ok(())),
-            ToolOutcome::Refused(evidence) | ToolOutcome::Conflict(evidence) => checked(name, Err(evidence)),
-            // No other answer would get the program to start.
-            ToolOutcome::Faulted(fault) if fault.class() == FaultClass::Setup => {
-                let fault = Fault { message: format!("the check `{name}` cannot run: {}", fault.message), ..fault };
-                Event::Ended(Outcome { kind: Some(outcome::Kind::Failed(fault)) })
-            }
-            ToolOutcome::Faulted(fault) => checked(name, Err(fault.message)),
+    pub fn score(&self, expression: &Expression) -> Result<f64, String> {
+        let value = self.evaluate(expression, Expression::value)?;
+        value.as_f64().ok_or_else(|| format!("it gives {value}, which is not a number"))
+    }
+
+    fn evaluate<T>(&self, expression: &Expression, how: impl Fn(&Expression, &[(&str, &Value)]) -> T) -> T {
+        let mut outputs = Map::new();
+        for needed in self.brief.outputs.iter().filter(|_| expression.uses("outputs")) {
+            let value =
+                needed.answer.as_ref().map(|it| if it.is_json { json_or_text(&it.text) } else { json!(it.text) });
+            outputs.insert(needed.task.clone(), value.unwrap_or_default());
         }
+        let mut calls: Map<String, Value> = self.agent.tools.iter().map(|tool| (tool.clone(), json!([]))).collect();
+        for call in self.ledger.successes().filter(|_| expression.uses("calls")) {
+            if let Value::Array(list) = calls.entry(&call.tool).or_insert(json!([])) {
+                list.push(json!({"args": json_or_text(&call.arguments), "result": json_or_text(&call.result)}));
+            }
+        }
+        let (goal, outputs, calls) = (json!(self.brief.goal), outputs.into(), calls.into());
+        how(expression, &[("output", self.output), ("goal", &goal), ("outputs", &outputs), ("calls", &calls)])
     }
 }
 
-fn checked(check: String, verdict: Result<(), String>) -> Event {
-    let evidence = verdict.as_ref().err().map(|evidence| excerpt(evidence, EVIDENCE_BYTES).into_owned());
-    Event::Checked(Checked { check, passed: verdict.is_ok(), evidence: evidence.unwrap_or_default() })
-}
-
-fn name(check: &Check) -> String {
+pub fn name(check: &Check) -> String {
     match check {
         Check::Called(tool) => format!("called: {tool}"),
         Check::Grounded(fields) => format!("grounded: [{}]", fields.join(", ")),
@@ -108,40 +83,4 @@ fn unexpanded(program: &Program) -> String {
     };
     let words: Vec<String> = program.words.iter().map(|it| it.parts().iter().map(word).collect()).collect();
     words.join(" ")
-}
-
-/// An MCP server's name stands for any of its tools.
-fn was_called(tool: &str, ledger: &Ledger) -> Result<(), String> {
-    let is_it = |called: &str| called.strip_prefix(tool).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
-    match ledger.successes().any(|call| is_it(&call.tool)) {
-        true => Ok(()),
-        false => Err(format!("no call of `{tool}` succeeded before the answer")),
-    }
-}
-
-fn is_grounded(fields: &[String], output: &Value, brief: &Brief, ledger: &Ledger) -> Result<(), String> {
-    let mut evidence = Evidence::default();
-    ledger.successes().for_each(|call| evidence.add_text(&call.result));
-    brief.outputs.iter().filter_map(|needed| needed.answer.as_ref()).for_each(|it| evidence.add_text(&it.text));
-    fields.iter().try_for_each(|field| grounded(output, field, &evidence))
-}
-
-fn holds(expression: &Expression, output: &Value, agent: &Agent, brief: &Brief, ledger: &Ledger) -> Result<(), String> {
-    let json_or_text = |text: &str| serde_json::from_str(text).unwrap_or_else(|_| Value::from(text));
-    let mut outputs = Map::new();
-    for needed in brief.outputs.iter().filter(|_| expression.uses("outputs")) {
-        let value = needed.answer.as_ref().map(|it| if it.is_json { json_or_text(&it.text) } else { json!(it.text) });
-        outputs.insert(needed.task.clone(), value.unwrap_or_default());
-    }
-    let mut calls: Map<String, Value> = agent.tools.iter().map(|tool| (tool.clone(), json!([]))).collect();
-    for call in ledger.successes().filter(|_| expression.uses("calls")) {
-        if let Value::Array(list) = calls.entry(&call.tool).or_insert(json!([])) {
-            list.push(json!({"args": json_or_text(&call.arguments), "result": json_or_text(&call.result)}));
-        }
-    }
-    let (goal, outputs, calls) = (json!(brief.goal), outputs.into(), calls.into());
-    match expression.holds(&[(OUTPUT, output), ("goal", &goal), ("outputs", &outputs), ("calls", &calls)])? {
-        true => Ok(()),
-        false => Err(format!("it is false for the output {output}")),
-    }
 }

@@ -1,21 +1,23 @@
 //! Carries out an attempt's commands.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::LocalBoxFuture;
 use parking_lot::Mutex;
-use planaria_calls::{Command, Hands, Machine, Reply, Role, ToolOutcome, agent_named};
+use planaria_calls::{Caller, Command, Hands, Machine, ModelCall, Reply, Role, ToolOutcome, ToolReply, agent_named};
 use planaria_fabric::Fabric;
 use planaria_journal::names::SUPERVISOR_TOPIC;
-use planaria_models::{Completion, Entry, InProcess, Models, Opening, Prompt, ToolSpec};
-use planaria_proto::{Advice, Assignment, Fault, FaultClass, Message, Step, Usage};
-use planaria_team::{Agent, Check, Team};
+use planaria_models::{Completion, Opening, ToolSpec};
+use planaria_proto::{Advice, Assignment, Message, Step, Usage};
+use planaria_team::{Agent, Check, Score, Scorer};
 use planaria_tools::{Offer, Toolbox};
 
-use crate::{Attempt, admit, prompt};
+use crate::carrier::{self, Passes};
+use crate::{Attempt, admit, paging, prompt};
 
 /// An attempt goes on without a supervisor that is slower than this. The budget still holds.
 const SUPERVISOR_PATIENCE: Duration = Duration::from_secs(1);
@@ -24,17 +26,15 @@ const SUPERVISOR_PATIENCE: Duration = Duration::from_secs(1);
 type Menu = (Arc<[Offer]>, Arc<[ToolSpec]>);
 
 pub struct Worker {
-    team: Arc<Team>,
-    models: Models,
-    toolbox: Toolbox,
-    fabric: Arc<dyn Fabric>,
+    pub caller: Caller,
+    pub toolbox: Toolbox,
+    pub fabric: Arc<dyn Fabric>,
     menus: Mutex<HashMap<String, Menu>>,
 }
 
 impl Worker {
-    pub fn new(team: Arc<Team>, in_process: Option<Arc<dyn InProcess>>, fabric: Arc<dyn Fabric>) -> Self {
-        let (models, toolbox) = (Models::new(team.clone(), in_process), Toolbox::new(team.clone()));
-        Self { team, models, toolbox, fabric, menus: Mutex::default() }
+    pub fn new(caller: Caller, fabric: Arc<dyn Fabric>) -> Self {
+        Self { toolbox: Toolbox::new(caller.team.clone()), caller, fabric, menus: Mutex::default() }
     }
 
     fn specs(&self, agent: &str, offers: &Arc<[Offer]>) -> Arc<[ToolSpec]> {
@@ -55,15 +55,13 @@ impl Worker {
 
 impl Role for Worker {
     fn machine(&self, assignment: &Arc<Assignment>) -> Box<dyn Machine> {
-        Box::new(Attempt::new(self.team.clone(), assignment.clone()))
+        Box::new(Attempt::new(self.caller.team.clone(), assignment.clone()))
     }
 
     fn hands(self: Arc<Self>, assignment: &Arc<Assignment>) -> Box<dyn Hands> {
-        Box::new(AttemptHands(Rc::new(Bench {
-            worker: self,
-            assignment: assignment.clone(),
-            opening: OnceLock::new(),
-        })))
+        let bench =
+            Bench { worker: self, job: assignment.clone(), openings: Default::default(), passes: Passes::default() };
+        Box::new(AttemptHands(Rc::new(bench)))
     }
 
     fn close(&self) -> LocalBoxFuture<'_, ()> {
@@ -77,16 +75,25 @@ impl Hands for AttemptHands {
     fn perform(&self, command: Command) -> LocalBoxFuture<'static, Reply> {
         let bench = self.0.clone();
         match command {
-            Command::AskModel { history } => Box::pin(async move { Reply::Model(bench.ask_model(history).await) }),
-            Command::CallTool { call, tool, arguments, key, .. } => Box::pin(async move {
-                Reply::Tool { call, outcome: outcome_of(bench.call_tool(&tool, &arguments, key.as_deref()).await) }
+            Command::AskModel(call) => Box::pin(async move { Reply::Model(bench.ask_model(call).await) }),
+            Command::CallTool(call) => Box::pin(async move {
+                Reply::Tool {
+                    call: call.call,
+                    reply: carrier::call(&bench.worker, &bench.job, &bench.passes, &call).await,
+                }
             }),
-            Command::RunCheck { check, answer } => Box::pin(async move {
-                let Check::Command { program, timeout } = &bench.agent().checks[check] else {
-                    unreachable!("the machine runs other checks itself")
-                };
-                Reply::Check(outcome_of(bench.worker.toolbox.run_check(program, *timeout, &answer).await))
+            Command::AwaitTool { call, tool, patience } => Box::pin(async move {
+                let pass = bench.worker.caller.tool_gate(&tool).enter(patience).await;
+                let admitted = pass.map(|pass| drop(bench.passes.borrow_mut().insert(call, pass)));
+                Reply::Tool { call, reply: ToolReply::Admitted(admitted.map_err(|fault| carrier::named(&tool, fault))) }
             }),
+            Command::Recall { call, tool, arguments } => Box::pin(async move {
+                let result = carrier::recall(&bench.worker, &bench.job, &tool, &arguments).await;
+                Reply::Tool { call, reply: ToolReply::Recalled(result) }
+            }),
+            Command::RunCheck { check, answer } => {
+                Box::pin(async move { Reply::Check(bench.run_check(check, &answer).await) })
+            }
             Command::Supervise(step) => Box::pin(async move { Reply::Advice(bench.supervise(step).await) }),
             Command::Sleep { .. } => unreachable!("the actor sleeps"),
         }
@@ -95,50 +102,54 @@ impl Hands for AttemptHands {
 
 struct Bench {
     worker: Arc<Worker>,
-    assignment: Arc<Assignment>,
-    opening: OnceLock<Arc<Opening>>,
+    job: Arc<Assignment>,
+    /// Without the paging tool, and with it.
+    openings: [OnceCell<Arc<Opening>>; 2],
+    passes: Passes,
 }
 
 impl Bench {
     fn agent(&self) -> &Agent {
-        agent_named(&self.worker.team, &self.assignment.brief().agent)
+        agent_named(&self.worker.caller.team, &self.job.brief().agent)
     }
 
     /// Listing an MCP server's tools is part of the call, so a fault there heals in the same way.
-    async fn ask_model(&self, history: Vec<Arc<Entry>>) -> Completion {
-        let (agent, job) = (self.agent(), &self.assignment);
+    async fn ask_model(&self, call: ModelCall) -> Completion {
+        let (agent, job) = (self.agent(), &self.job);
         let offers = match self.worker.toolbox.offers(agent).await {
             Ok(offers) => offers,
             Err(fault) => return Completion { usage: Usage::default(), reply: Err(fault) },
         };
-        let opening = self.opening.get_or_init(|| {
-            let tools = self.worker.specs(&job.brief().agent, &offers);
-            Arc::new(Opening { system: prompt::system(agent, job), user: prompt::user(job), tools, job: job.clone() })
+        let opening = self.openings[usize::from(call.needs_paging)].get_or_init(|| {
+            let specs = self.worker.specs(&job.brief().agent, &offers);
+            Arc::new(Opening {
+                system: prompt::system(agent, job),
+                user: prompt::user(job),
+                tools: if call.needs_paging { specs.iter().cloned().chain([paging::spec()]).collect() } else { specs },
+                output: agent.output.as_ref().map(|schema| schema.source().clone()),
+                job: job.clone(),
+            })
         });
-        let prompt = Prompt { opening: opening.clone(), history };
-        let Completion { usage, reply } = self.worker.models.complete(&agent.model, &prompt).await;
+        let Completion { usage, reply } = self.worker.caller.ask(opening.clone(), call).await;
         Completion { usage, reply: reply.and_then(|turn| admit(turn, &offers)) }
     }
 
-    async fn call_tool(&self, tool: &str, arguments: &str, key: Option<&str>) -> Result<planaria_tools::Reply, Fault> {
-        let arguments = serde_json::from_str(arguments)
-            .map_err(|error| Fault::new(FaultClass::Damaged, format!("its stored arguments: {error}")).not_done())?;
-        let reply = self.worker.toolbox.call(tool, &arguments, key).await;
-        reply.map_err(|fault| Fault { message: format!("tool `{tool}`: {}", fault.message), ..fault })
+    async fn run_check(&self, check: Option<usize>, answer: &str) -> ToolOutcome {
+        let (program, timeout) = match (check.map(|place| &self.agent().checks[place]), &self.agent().score) {
+            (Some(Check::Command { program, timeout }), _) => (program, timeout),
+            (None, Some(Score { scorer: Scorer::Command { program, timeout }, .. })) => (program, timeout),
+            _ => unreachable!("the machine runs other checks itself"),
+        };
+        let personal = &self.worker.caller.team.personal;
+        match self.worker.toolbox.run_check(program, *timeout, answer).await {
+            Ok(planaria_tools::Reply::Done(output)) => ToolOutcome::Done(personal.mask(output)),
+            Ok(planaria_tools::Reply::Refused(output)) => ToolOutcome::Refused(personal.mask(output)),
+            Err(fault) => ToolOutcome::Faulted(fault),
+        }
     }
 
     async fn supervise(&self, step: Step) -> Option<Advice> {
         let advice = self.worker.fabric.ask(SUPERVISOR_TOPIC, step.encode_to_vec().into(), SUPERVISOR_PATIENCE).await?;
         Advice::decode(advice).ok()
-    }
-}
-
-fn outcome_of(reply: Result<planaria_tools::Reply, Fault>) -> ToolOutcome {
-    let is_conflict = reply.as_ref().is_ok_and(planaria_tools::Reply::is_conflict);
-    match reply {
-        Ok(planaria_tools::Reply::Refused(result)) if is_conflict => ToolOutcome::Conflict(result),
-        Ok(planaria_tools::Reply::Done(result)) => ToolOutcome::Done(result),
-        Ok(planaria_tools::Reply::Refused(result)) => ToolOutcome::Refused(result),
-        Err(fault) => ToolOutcome::Faulted(fault),
     }
 }

@@ -1,6 +1,7 @@
 use std::process::ExitCode;
 
 use clap::Parser;
+use planaria_calls::Hosting;
 use planaria_journal::Runs;
 use planaria_service::{Flags, Service};
 
@@ -21,6 +22,6 @@ fn main() -> ExitCode {
         let settings = flags.settings()?;
         let service = Service::with_probes(&settings).await?;
         let runs = Runs::new(service.fabric.clone());
-        service.finish(planaria_worker::serve(runs, &pool, settings.slots, None, service.drain.clone())).await
+        service.finish(planaria_worker::serve(&Hosting::new(runs, settings.slots, service.drain.clone()), &pool)).await
     })
 }

@@ -5,6 +5,7 @@ use planaria_proto::{Assignment, JobKind, Reflection};
 use planaria_team::Agent;
 
 const QUOTED_BYTES: usize = 4_000;
+const DRAFT_BYTES: usize = 32_000;
 
 pub fn system(agent: &Agent, assignment: &Assignment) -> String {
     let duty = (assignment.kind() == JobKind::FinalAnswer)
@@ -34,13 +35,15 @@ pub fn user(assignment: &Assignment) -> String {
         let [arguments, result] = [&write.arguments, &write.result].map(|text| excerpt(text, QUOTED_BYTES));
         format!("Already done, so do not do it again: {}({arguments}), which returned {result}", write.tool)
     });
-    let rejected =
-        brief.answer.iter().map(|it| format!("Your last answer was rejected:\n{}", excerpt(&it.text, QUOTED_BYTES)));
+    let rejected = brief
+        .answer
+        .iter()
+        .map(|it| format!("This answer was not good enough, so improve on it:\n{}", excerpt(&it.text, DRAFT_BYTES)));
     let critiques = brief.reflections.iter().map(critique);
     paragraphs([goals].into_iter().chain(outputs).chain(writes).chain(critiques).chain(rejected))
 }
 
-fn critique(Reflection { diagnosis, fix, evidence }: &Reflection) -> String {
+fn critique(Reflection { diagnosis, fix, evidence, .. }: &Reflection) -> String {
     match fix.is_empty() {
         true => format!("An earlier attempt failed. {evidence}"),
         false => format!("An earlier attempt failed. {evidence}\nDiagnosis: {diagnosis}\nFix: {fix}"),

@@ -1,6 +1,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use futures::stream::FuturesUnordered;
 use planaria_journal::Error;
 
 use crate::host::{Host, blame};
@@ -33,6 +34,6 @@ async fn resume_all(host: &Host, shared: &Shared) -> Result<ExitCode> {
             }
         }
     }
-    let runs = ids.iter().map(|id| host.follow(id, host.runs.settled(id)));
-    host.drive(&ui::command("resume", shared), ui::report_many(host, runs, ids.len().max(1), shared)).await
+    let runs: FuturesUnordered<_> = ids.iter().map(|id| host.follow(id, host.runs.settled(id))).collect();
+    host.drive(&ui::command("resume", shared), ui::report_many(host, runs, shared)).await
 }

@@ -1,9 +1,10 @@
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::Result;
+use futures::StreamExt;
 use planaria_journal::{Error, check_request, check_same_request, new_run_id};
 use planaria_proto::RunSummary;
 use planaria_service::BadInput;
@@ -33,41 +34,47 @@ pub struct Args {
 
 pub async fn run(args: Args, shared: &Shared) -> Result<ExitCode> {
     let team = Arc::new(Team::load(&args.team).map_err(BadInput::from_cause)?);
-    let orders = match &args.batch {
-        Some(file) => batch::read(file)?,
-        None => vec![Order { id: args.id.unwrap_or_else(new_run_id), goal: args.goal.unwrap_or_default() }],
-    };
-    orders.iter().try_for_each(|order| check_request(&order.id, &order.goal)).map_err(blame)?;
-    let host = Host::open(&shared.data)?;
-    let are_stored = find_stored(&host, &team, &orders).await?;
-    let mut runs = orders.iter().zip(are_stored).map(|(order, is_stored)| carry_out(&host, &team, order, is_stored));
-
-    if args.batch.is_some() {
-        let to_resume = "the same command. Lines that have an id are not run twice";
-        return host.drive(to_resume, ui::report_many(&host, runs, args.concurrency.get(), shared)).await;
+    if let Some(file) = &args.batch {
+        return run_batch(&team, file, args.concurrency.get(), shared).await;
     }
-    let (id, run) = (&orders[0].id, runs.next().expect("there is one order"));
-    host.drive(&ui::command(&format!("resume {id}"), shared), ui::report_one(&host, id, run, shared)).await
+    let order = Order { id: args.id.unwrap_or_else(new_run_id), goal: args.goal.unwrap_or_default() };
+    check_request(&order.id, &order.goal).map_err(blame)?;
+    let host = Host::open(&shared.data)?;
+    let is_stored = is_stored(&host, &team, &order).await?;
+    if !is_stored {
+        require_variables(&team)?;
+    }
+    let report = ui::report_one(&host, &order.id, carry_out(&host, &team, &order, is_stored), shared);
+    host.drive(&ui::command(&format!("resume {}", order.id), shared), report).await
 }
 
-/// Which orders name a run that exists. Whatever would stop one of them stops all, before any starts.
-async fn find_stored(host: &Host, team: &Team, orders: &[Order]) -> Result<Vec<bool>> {
-    let mut are_stored = Vec::new();
-    for Order { id, goal } in orders {
-        are_stored.push(match host.runs.load(id).await {
-            Err(Error::NoSuchRun(_)) => false,
-            run => {
-                let run = run?;
-                check_same_request(&run.summary(), team, goal).map_err(blame)?;
-                host.check_resumable(&run).await?;
-                true
-            }
-        });
-    }
-    if are_stored.contains(&false) {
-        require_variables(team)?;
-    }
-    Ok(are_stored)
+async fn run_batch(team: &Arc<Team>, file: &Path, concurrency: usize, shared: &Shared) -> Result<ExitCode> {
+    require_variables(team)?;
+    let lines = batch::read(file).await?;
+    let host = &Host::open(&shared.data)?;
+    let runs = lines.map(|(number, order)| async move {
+        let run = async {
+            let order = order?;
+            carry_out(host, team, &order, is_stored(host, team, &order).await?).await
+        };
+        run.await.map_err(|error| match error.downcast::<BadInput>() {
+            Ok(refusal) => BadInput(format!("{}:{number}: {refusal}", file.display())).into(),
+            Err(error) => error,
+        })
+    });
+    let to_resume = "the same command. Lines that have an id are not run twice";
+    host.drive(to_resume, ui::report_many(host, runs.buffer_unordered(concurrency), shared)).await
+}
+
+/// Whether the order names a run that exists, and can go on here.
+async fn is_stored(host: &Host, team: &Team, Order { id, goal }: &Order) -> Result<bool> {
+    let run = match host.runs.load(id).await {
+        Err(Error::NoSuchRun(_)) => return Ok(false),
+        run => run?,
+    };
+    check_same_request(&run.summary(), team, goal).map_err(blame)?;
+    host.check_resumable(&run).await?;
+    Ok(true)
 }
 
 async fn carry_out(host: &Host, team: &Arc<Team>, Order { id, goal }: &Order, is_stored: bool) -> Result<RunSummary> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use futures::stream::{self, StreamExt};
 use indicatif::MultiProgress;
+use planaria_calls::Hosting;
 use planaria_fabric::{Embedded, Fabric};
 use planaria_journal::{Error, Runs};
 use planaria_service::{Flags, Service};
@@ -43,7 +44,8 @@ pub async fn run(args: Args, shared: &Shared) -> Result<ExitCode> {
             stream::iter(pools).boxed()
         }
     };
-    service.finish(roles::serve(runs, pools, settings.slots, MultiProgress::new(), service.drain.clone())).await?;
+    let hosting = Hosting::new(runs, settings.slots, service.drain.clone());
+    service.finish(roles::serve(hosting, pools, MultiProgress::new())).await?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -62,6 +62,6 @@ pub fn fitted(story: &Story, height: usize) -> Vec<String> {
     branches.truncate(height);
     let mut rows = PEN.draw(&branches, story.run.started_ms);
     rows.truncate(height.saturating_sub(1));
-    rows.push(PEN.dim(&format!("   … {} of {} tasks done", story.run.finished_tasks, story.run.tasks.len())));
+    rows.push(PEN.dim(&format!("   … {} of {} tasks done", story.run.graph.settled, story.run.graph.tasks.len())));
     rows
 }

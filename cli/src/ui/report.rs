@@ -6,10 +6,11 @@ use std::process::ExitCode;
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Result;
-use futures::stream::{self, StreamExt};
-use indicatif::ProgressBar;
+use futures::stream::{Stream, StreamExt};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use planaria_journal::RunObject;
 use planaria_proto::{RequestKind, RunStatus, RunSummary, Usage};
+use planaria_service::{BAD_INPUT, BadInput};
 
 use super::story::{Detail, Mark, Story};
 use super::text::{block, command, count, line, seconds, spending};
@@ -66,28 +67,39 @@ pub async fn report_one(
     Ok(exit_code(run.status()).into())
 }
 
-/// Prints each run as it settles. Exits with 1 if any failed, and else with the highest code.
+/// Prints each run as it settles. One that is refused costs no other its turn.
+/// Exits with 1 if any failed, and else with the highest code.
 pub async fn report_many(
     host: &Host,
-    runs: impl ExactSizeIterator<Item = impl Future<Output = Result<RunSummary>>>,
-    concurrency: usize,
+    runs: impl Stream<Item = Result<RunSummary>>,
     shared: &Shared,
 ) -> Result<ExitCode> {
-    let bar = host.progress.add(ProgressBar::new(runs.len() as u64));
-    let mut tally: BTreeMap<RunStatus, u64> = BTreeMap::new();
-    let mut runs = stream::iter(runs).buffer_unordered(concurrency);
-    while let Some(run) = runs.next().await.transpose()? {
-        let result = run.output.as_ref().map(|it| &it.text).or(run.failure.as_ref().map(|it| &it.message));
-        let text = if shared.json { json(&run)? } else { row(&run, 0, result.map_or("", String::as_str)) };
-        if stdout().is_terminal() { bar.suspend(|| print(&text)) } else { print(&text) }?;
+    let style = ProgressStyle::with_template("{spinner} {pos} runs, {per_sec:.1}").expect("the template is valid");
+    let bar = host.progress.add(ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear));
+    let mut tally: BTreeMap<(u8, String), u64> = BTreeMap::new();
+    let mut runs = std::pin::pin!(runs);
+    while let Some(run) = runs.next().await {
+        let end = match run {
+            Err(refusal) if refusal.is::<BadInput>() => {
+                bar.suspend(|| note(format_args!("error: {refusal}")));
+                (BAD_INPUT, "refused".into())
+            }
+            run => {
+                let run = run?;
+                let result = run.output.as_ref().map(|it| &it.text).or(run.failure.as_ref().map(|it| &it.message));
+                let text = if shared.json { json(&run)? } else { row(&run, 0, result.map_or("", String::as_str)) };
+                if stdout().is_terminal() { bar.suspend(|| print(&text)) } else { print(&text) }?;
+                (exit_code(run.status()), run.status().to_string())
+            }
+        };
         bar.inc(1);
-        *tally.entry(run.status()).or_default() += 1;
+        *tally.entry(end).or_default() += 1;
     }
-    bar.finish_and_clear();
-    let statuses: String = tally.iter().map(|(status, runs)| format!(", {runs} {status}")).collect();
-    note(format_args!("{}{statuses}", count(tally.values().sum(), "run")));
-    let highest = tally.keys().map(|&status| exit_code(status)).max().unwrap_or(0);
-    Ok(if tally.contains_key(&RunStatus::Failed) { exit_code(RunStatus::Failed) } else { highest }.into())
+    drop(bar);
+    let ends: String = tally.iter().map(|((_, word), runs)| format!(", {runs} {word}")).collect();
+    note(format_args!("{}{ends}", count(tally.values().sum(), "run")));
+    let codes = || tally.keys().map(|(code, _)| *code);
+    Ok(codes().find(|&code| code == exit_code(RunStatus::Failed)).or(codes().max()).unwrap_or(0).into())
 }
 
 pub fn whole_story(story: &Story, shared: &Shared) -> String {
@@ -127,7 +139,8 @@ fn ending(run: &RunSummary, totals: &str, pen: &Pen, shared: &Shared) -> String 
     let mut rows = vec![format!("{}  {}", pen.marked(mark, &head), pen.dim(totals))];
     rows.extend(run.failure.as_ref().map(|failure| format!("  {}: {}", failure.class(), line(&failure.message, 4000))));
     match status {
-        RunStatus::Degraded => rows.push("  The answer was written after a tool fault that nothing healed.".into()),
+        RunStatus::Degraded if run.failure.is_some() => rows.push("  The answer is the one from `on_failure`.".into()),
+        RunStatus::Degraded => rows.push("  The answer rests on an unhealed tool fault, or on a best draft.".into()),
         RunStatus::Running => rows.push(format!("  If its command died: {}", command(&format!("resume {id}"), shared))),
         _ => {}
     }
@@ -135,6 +148,7 @@ fn ending(run: &RunSummary, totals: &str, pen: &Pen, shared: &Shared) -> String 
         let call = format!("{} {}", line(&request.tool, 256), block(&request.arguments));
         let (question, answers) = match request.kind() {
             RequestKind::Approval => ("May this call be made?", [("approve", ""), ("deny", "")]),
+            RequestKind::Escalation => ("Try again, with a fresh budget?", [("approve", ""), ("deny", "")]),
             RequestKind::UnknownOutcome => {
                 ("Did this call take effect?", [("resolve", " --done"), ("resolve", " --not-done")])
             }

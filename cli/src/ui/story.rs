@@ -117,12 +117,19 @@ impl Chapter {
                 self.usage += faulted.usage.unwrap_or_default();
                 self.under_way.retain(|(call, _)| Some(*call) != faulted.call);
             }
-            Event::Recovering(_) => self.recoveries += 1,
+            Event::Recovering(recovering) => self.recoveries += u64::from(!recovering.is_free),
+            Event::CallDeferred(deferred) => {
+                self.usage.tool_calls = self.usage.tool_calls.saturating_sub(1);
+                self.under_way.retain(|(call, _)| *call != deferred.call);
+            }
             Event::CallStarted(started) => {
                 self.usage.tool_calls += 1;
                 self.under_way.push((started.call, self.call(started.call, detail)));
             }
-            Event::CallFinished(finished) => self.under_way.retain(|(call, _)| *call != finished.call),
+            Event::CallFinished(finished) => {
+                self.usage.tool_calls += u64::from(finished.side_calls);
+                self.under_way.retain(|(call, _)| *call != finished.call);
+            }
             _ => {}
         }
     }
@@ -144,18 +151,28 @@ impl Chapter {
                     format!("{}{}: {}", call.unwrap_or_default(), fault.class(), detail.reason(&fault.message)),
                 )
             }
-            Event::Recovering(recovering) => match recovering.recovery?.action() {
-                Action::Retry => {
-                    (Mark::Cure, format!("retry after {}", seconds(recovering.not_before_ms.saturating_sub(at_ms))))
-                }
-                action => (Mark::Cure, action.to_string()),
-            },
+            Event::Recovering(recovering) => {
+                let cure = match recovering.recovery?.action() {
+                    Action::Retry => format!("retry after {}", seconds(recovering.not_before_ms.saturating_sub(at_ms))),
+                    Action::Fallback => format!("fallback to {}", recovering.fallback),
+                    action => action.to_string(),
+                };
+                (Mark::Cure, if recovering.is_free { cure + " (free)" } else { cure })
+            }
+            Event::Compacted(it) => (Mark::Cure, format!("compacted the history to {} bytes (free)", it.bytes)),
+            Event::CallDeferred(it) => {
+                (Mark::Wait, format!("{} waits: down, or at a limit", self.call(it.call, detail)))
+            }
+            Event::Scored(scored) => tell_outcome(&outcome::Kind::Scored(scored.clone()), detail)?,
             Event::CallFinished(finished) => {
+                let repairs = detail.reason(&finished.repairs.join(", "));
                 let (mark, remark) = match finished.status() {
-                    CallStatus::Done => (Mark::Good, ""),
+                    CallStatus::Done if !repairs.is_empty() => (Mark::Cure, &*format!("repaired ({repairs}): ")),
+                    CallStatus::Done | CallStatus::Paged => (Mark::Good, ""),
                     CallStatus::Refused => (Mark::Plain, "refused: "),
                     CallStatus::Unhealed => (Mark::Fault, "not healed: "),
                     CallStatus::Recorded => (Mark::Good, "done before, so not repeated: "),
+                    CallStatus::LastGood => (Mark::Cure, "last good result: "),
                 };
                 (mark, format!("{} → {remark}{}", self.call(finished.call, detail), detail.brief(&finished.result)))
             }
@@ -182,6 +199,7 @@ fn tell_outcome(outcome: &outcome::Kind, detail: Detail) -> Option<(Mark, String
         Rejected(it) => (Mark::Plain, format!("rejected answer: {}", detail.brief(&it.answer.as_ref()?.text))),
         Planned(plan) => (Mark::Good, format!("planned {}", count(plan.tasks.len() as u64, "task"))),
         Judged(it) => (if it.pass { Mark::Good } else { Mark::Fault }, format!("judge: {}", detail.reason(&it.reason))),
+        Scored(it) => (Mark::Plain, detail.reason(&format!("score {} {}", it.score, it.feedback))),
         Reflected(it) => (Mark::Cure, detail.reason(&format!("reflect: {} Fix: {}", it.diagnosis, it.fix))),
         Failed(fault) => (Mark::Fault, format!("gave up ({}): {}", fault.class(), detail.reason(&fault.message))),
         Asked(it) => (Mark::Wait, detail.reason(&format!("{} for {} {}", it.kind(), it.tool, it.arguments))),

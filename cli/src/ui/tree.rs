@@ -3,7 +3,7 @@
 use console::{Color, Style};
 use indexmap::IndexMap;
 use planaria_journal::{JobState, Stage, names};
-use planaria_proto::{JobKind, Usage};
+use planaria_proto::{Action, JobKind, Recovery, Usage};
 
 use super::story::{Line, Mark, Story};
 use super::text::{seconds, spending};
@@ -55,6 +55,15 @@ impl Pen {
     }
 }
 
+fn announce(cure: Recovery) -> String {
+    let what = match cure.action() {
+        Action::Upgrade => "another attempt, on a stronger model",
+        Action::Replan => "replan",
+        _ => "another attempt, with the critique",
+    };
+    format!("{}: {what}", cure.class())
+}
+
 /// One for the planning, if any, and one for each task, with the lines of all its jobs.
 pub fn branches(story: &Story) -> Vec<Branch> {
     let run = &story.run;
@@ -64,14 +73,16 @@ pub fn branches(story: &Story) -> Vec<Branch> {
     if run.jobs.first().is_some_and(|job| job.kind == JobKind::Plan) {
         branches.insert(
             names::PLAN_TASK,
-            branch(if run.tasks.is_empty() { unfinished } else { Mark::Good }, "plan".into()),
+            branch(if run.graph.tasks.is_empty() { unfinished } else { Mark::Good }, "plan".into()),
         );
     }
-    for (id, task) in &run.tasks {
+    for (id, task) in &run.graph.tasks {
         let mark = match task.stage {
+            Stage::Finished if task.latest.degraded => Mark::Cure,
             Stage::Finished => Mark::Good,
             Stage::Blocked(_) => Mark::Plain,
-            Stage::Failed => Mark::Fault,
+            Stage::Failed(_) => Mark::Fault,
+            Stage::Replaced => Mark::Cure,
             _ => unfinished,
         };
         let title = match (id.as_str(), task.planned.goal.as_str()) {
@@ -79,14 +90,24 @@ pub fn branches(story: &Story) -> Vec<Branch> {
             (_, "") => id.clone(),
             (_, goal) => format!("{id} ({}): {}", task.planned.agent, story.detail.brief(goal)),
         };
-        branches.insert(id.as_str(), branch(mark, title));
+        let remark = match (&task.stage, task.latest.degraded) {
+            (Stage::Replaced, _) => " [replaced]",
+            (Stage::Finished, true) => " [degraded]",
+            _ => "",
+        };
+        branches.insert(id.as_str(), branch(mark, title + remark));
+    }
+    // A replan adds its tasks after the final answer.
+    if let Some(place) = branches.get_index_of(names::FINAL_TASK) {
+        branches.move_index(place, branches.len() - 1);
+    }
+    if run.jobs.last().is_some_and(|job| job.kind == JobKind::LastResort) {
+        branches.insert(names::LAST_RESORT_TASK, branch(Mark::Cure, "on_failure".into()));
     }
     for (job, chapter) in run.jobs.iter().zip(&story.chapters) {
         let Some(Branch { usage, lines, .. }) = branches.get_mut(job.task.as_str()) else { continue };
         let untimed = |mark, text| Line { at_ms: 0, mark, text };
-        if matches!(job.kind, JobKind::Attempt | JobKind::FinalAnswer) && !lines.is_empty() {
-            lines.push(untimed(Mark::Cure, "another attempt, with the critique".into()));
-        }
+        lines.extend(job.cure.map(|cure| untimed(Mark::Cure, announce(cure))));
         *usage += chapter.usage;
         lines.extend(chapter.lines.iter().cloned());
         if job.state == JobState::Assigned {

@@ -57,21 +57,11 @@ fn the_hosted_line_of_the_example_is_valid_and_its_missing_key_is_named() {
 }
 
 #[test]
-fn every_bad_line_of_a_batch_is_named_before_anything_runs() {
+fn a_batch_with_no_runs_is_refused() {
     let folder = initialised();
-    let lines = [
-        r#"{"id": "a", "goal": "Go."}"#,
-        "",
-        r#"{"id": "a", "goal": "Go."}"#,
-        r#"{"Goal": "Go."}"#,
-        "Go.",
-        r#"{"goal": ""}"#,
-    ];
-    fs::write(folder.path().join("batch.jsonl"), lines.join("\n")).unwrap();
-
-    let faults =
-        [":3: the id `a` is also on line 1", ":4: unknown field `Goal`", ":5: this is not", ":6: the goal is empty"];
-    assert_refused(folder.path(), &["run", "team.yaml", "--batch", "batch.jsonl"], &faults);
+    fs::write(folder.path().join("batch.jsonl"), "\u{feff}\r\n\n").unwrap();
+    assert_refused(folder.path(), &["run", "team.yaml", "--batch", "batch.jsonl"], &["no runs in it"]);
+    assert_refused(folder.path(), &["run", "team.yaml", "--batch", "none.jsonl"], &["cannot read none.jsonl"]);
     assert!(!folder.path().join(".planaria").exists());
 }
 

@@ -31,9 +31,9 @@ fn job(kind: JobKind) -> Assignment {
 fn the_judge_reads_the_criteria_and_reflection_reads_the_evidence() {
     let marks = ["the answer", "the calls", "Is polite.", "Promises no date.", "the evidence", "the old fix"];
     for (kind, expected) in [(JobKind::Judge, "111100"), (JobKind::Reflect, "110011")] {
-        let (model, _, user) = (QUESTION.word)(&team(), &job(kind));
+        let (_, user) = (QUESTION.word)(&team(), &job(kind));
         let found: String = marks.iter().map(|mark| if user.contains(mark) { '1' } else { '0' }).collect();
-        assert_eq!((model.as_str(), found.as_str()), ("strict", expected), "{user}");
+        assert_eq!(found, expected, "{user}");
     }
 }
 
@@ -48,4 +48,11 @@ fn only_a_plain_true_passes() {
     {
         assert_eq!(read(text).unwrap_err().class(), FaultClass::BadReply, "{text}");
     }
+}
+
+#[test]
+fn a_score_outside_its_scale_is_asked_for_again() {
+    let read = |score| (QUESTION.read)(&team(), &job(JobKind::Score), &format!(r#"{{"score": {score}}}"#));
+    assert!(matches!(read("0.5"), Ok(outcome::Kind::Scored(scored)) if scored.score == 0.5));
+    assert_eq!(["7", "-1", "null"].map(|score| read(score).unwrap_err().class()), [FaultClass::BadReply; 3]);
 }

@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use actix::{Actor, ActorContext, ActorFutureExt, AsyncContext, Context, WrapFuture};
 use planaria_fabric::{Append, Commit, Error, Fabric, Lease, Position};
-use planaria_journal::{names, now_ms};
+use planaria_journal::{letter_to_orchestrator, names, now_ms};
+use planaria_proto::run_message::Kind;
 use planaria_proto::{Assignment, Message};
 
 use crate::runner::Ticket;
-use crate::{Command, Hands, Input, Reply, Session, Step, report_letter};
+use crate::{Command, Hands, Input, Reply, Session, Step};
 
 /// A delivered assignment, and the way to its log.
 pub struct Hold {
@@ -30,7 +31,11 @@ impl Hold {
         let append = step.record.map(|record| Append { log: self.log(), after, record: record.encode_to_vec().into() });
         let mut position = after;
         if append.is_some() || step.finished {
-            let send = step.report.map(|report| report_letter(&self.assignment, report)).into_iter().collect();
+            let send = step
+                .report
+                .map(|report| letter_to_orchestrator(&self.assignment.run, Kind::Report(report)))
+                .into_iter()
+                .collect();
             position =
                 self.fabric.commit(Commit { append, send, settle: step.finished.then_some(&self.lease) }).await?;
         }

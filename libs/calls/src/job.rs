@@ -2,22 +2,28 @@
 
 use std::sync::Arc;
 
-use planaria_healing::{Cure, Target, cure, delay};
+use planaria_gates::Patience;
+use planaria_healing::{actions_for, choose, delay, is_dead_end};
 use planaria_models::{Completion, Entry};
 use planaria_proto::{
-    Action, Assignment, Brief, Fault, FaultClass, Faulted, ModelReplied, Outcome, Recovering, Recovery, Report,
-    Shortage, Usage, outcome,
+    Action, Allowance, Assignment, Brief, Compacted, DeadEnd, Fault, FaultClass, Faulted, ModelReplied, Outcome,
+    Recovering, Recovery, Report, Shortage, Usage, outcome,
 };
+use planaria_team::Team;
 
-use crate::{Command, Event, Next};
+use crate::casting::first_model;
+use crate::history::History;
+use crate::tries::Circumstances;
+use crate::{Callee, Command, Event, ModelCall, Next, Tries};
 
 /// Without `budget.time`, a job may last this long from each claim, so that a run can be resumed days later.
 const DEFAULT_TIME_MS: u64 = 4 * 60 * 60 * 1000;
 
 #[derive(Debug)]
 pub struct Job {
+    pub team: Arc<Team>,
     pub assignment: Arc<Assignment>,
-    pub history: Vec<Arc<Entry>>,
+    pub history: History,
     /// As of the latest claim.
     pub round: u32,
     pub holder: String,
@@ -25,50 +31,46 @@ pub struct Job {
     pub deadline_ms: u64,
     usage: Usage,
     recoveries: Vec<Recovery>,
+    dead_ends: Vec<DeadEnd>,
+    /// A fallback keeps the job, so that each turn does not pay for the same fault again.
     model: Tries,
-}
-
-/// How one call has fared so far.
-#[derive(Clone, Debug, Default)]
-pub struct Tries {
-    /// The fault that has no cure yet.
-    pub fault: Option<Fault>,
-    pub not_before_ms: u64,
-    retries: u32,
-}
-
-impl Tries {
-    pub fn recover(&mut self, recovering: &Recovering) {
-        *self = Self { fault: None, not_before_ms: recovering.not_before_ms, retries: self.retries + 1 };
-    }
 }
 
 #[derive(Debug)]
 pub enum Healing {
     Recover(Event),
     /// There is a cure, but no recovery left in the allowance.
-    Pause(outcome::Kind),
-    AskPerson,
+    Short(Fault),
     GiveUp(Fault),
 }
 
 impl Job {
-    pub fn new(assignment: Arc<Assignment>) -> Self {
+    pub fn new(team: Arc<Team>, assignment: Arc<Assignment>) -> Self {
         Self {
+            team,
             assignment,
-            history: Vec::new(),
+            history: History::default(),
             round: 0,
             holder: String::new(),
             outcome: None,
             deadline_ms: u64::MAX,
             usage: Usage::default(),
             recoveries: Vec::new(),
+            dead_ends: Vec::new(),
             model: Tries::default(),
         }
     }
 
     pub fn brief(&self) -> &Brief {
         self.assignment.brief()
+    }
+
+    fn model_name(&self) -> &str {
+        self.model.fallback.as_deref().unwrap_or_else(|| first_model(&self.team, &self.assignment))
+    }
+
+    fn left(&self) -> Allowance {
+        self.assignment.allowance.unwrap_or_default() - Allowance::spent(self.usage, self.recoveries.len())
     }
 
     /// The model's turns are left for the machine to add to the history, once it has their results.
@@ -80,25 +82,52 @@ impl Job {
             }
             Event::ModelReplied(replied) => {
                 self.usage += replied.usage.unwrap_or_default();
-                self.model = Tries::default();
+                self.history.measure(replied.usage.unwrap_or_default().input_tokens);
+                self.model.succeed();
             }
-            Event::Faulted(Faulted { call: None, fault, usage }) => {
+            Event::Faulted(Faulted { call, fault, usage }) => {
                 self.usage += usage.unwrap_or_default();
-                self.model.fault.clone_from(fault);
-            }
-            Event::Recovering(recovering) => {
-                self.recoveries.extend(recovering.recovery);
-                if recovering.call.is_none() {
-                    self.model.recover(recovering);
-                    if !recovering.note.is_empty() {
-                        self.history.push(Arc::new(Entry::Note(recovering.note.clone())));
-                    }
+                if let (None, Some(fault)) = (call, fault) {
+                    self.note_dead_end(self.model_name().to_owned(), "", fault);
+                    self.model.fault = Some(fault.clone());
                 }
             }
+            Event::Recovering(recovering) => self.recover(recovering),
+            Event::Compacted(compacted) => self.history.compact(compacted.bytes as usize),
             Event::CallStarted(_) => self.usage.tool_calls += 1,
+            Event::CallDeferred(_) => self.usage.tool_calls = self.usage.tool_calls.saturating_sub(1),
+            Event::CallFinished(finished) => self.usage.tool_calls += u64::from(finished.side_calls),
             Event::Ended(outcome) => self.outcome = Some(outcome.clone()),
             _ => {}
         }
+    }
+
+    fn recover(&mut self, recovering: &Recovering) {
+        self.recoveries.extend(recovering.recovery.filter(|_| !recovering.is_free));
+        if recovering.call.is_some() {
+            return;
+        }
+        self.model.recover(recovering);
+        if recovering.recovery.unwrap_or_default().action() == Action::Compact {
+            self.history.compact_after_overflow();
+        }
+        if !recovering.note.is_empty() {
+            self.history.push(Entry::Note(recovering.note.clone()));
+        }
+    }
+
+    /// A model has no arguments.
+    pub fn note_dead_end(&mut self, name: String, arguments: &str, fault: &Fault) {
+        if is_dead_end(fault) {
+            self.dead_ends.push(DeadEnd { name, arguments: arguments.to_owned(), fault: Some(fault.clone()) });
+        }
+    }
+
+    /// The fault that this call has met before in this run, and would meet again.
+    pub fn dead_end(&self, name: &str, arguments: &str) -> Option<Fault> {
+        let mut known = self.assignment.dead_ends.iter().chain(&self.dead_ends);
+        let fault = known.find(|known| known.name == name && known.arguments == arguments)?.fault.clone()?;
+        Some(Fault { is_down: true, is_lasting: true, ..fault.not_done() })
     }
 
     pub fn record_completion(Completion { usage, reply }: Completion) -> Event {
@@ -115,42 +144,70 @@ impl Job {
 
     /// The next move towards a reply from the model.
     pub fn ask_model(&self, now_ms: u64) -> Next {
+        let (callee, model) = (Callee::Model(first_model(&self.team, &self.assignment)), self.model_name());
+        let short = |fault| Next::end(outcome::Kind::Short(Shortage { fault, can_degrade: false }));
         if let Some(fault) = &self.model.fault {
-            return match self.heal(None, fault, &self.model, Target::Model, now_ms) {
+            return match self.heal(None, fault, &self.model, callee, now_ms) {
                 Healing::Recover(event) => Next::Record(event),
-                Healing::Pause(outcome) => Next::end(outcome),
+                Healing::Short(fault) => short(Some(fault)),
                 Healing::GiveUp(fault) => Next::end(outcome::Kind::Failed(fault)),
-                Healing::AskPerson => Next::end(outcome::Kind::Failed(fault.clone())),
             };
         }
-        if self.usage.model_calls >= self.assignment.allowance.unwrap_or_default().steps {
-            return Next::end(outcome::Kind::Short(Shortage { fault: None }));
+        if let Some(fault) = self.dead_end(model, "") {
+            return Next::Record(Self::record_fault(fault));
+        }
+        if self.left().lack().is_some() {
+            return short(None);
+        }
+        if let Some(bytes) = self.history.size_to_fit(&self.team.models[model]) {
+            return Next::Record(Event::Compacted(Compacted { bytes: bytes as u64 }));
         }
         Next::Await(vec![match self.model.not_before_ms {
             until_ms if until_ms > now_ms => Command::Sleep { until_ms },
-            _ => Command::AskModel { history: self.history.clone() },
+            _ => Command::AskModel(ModelCall {
+                model: model.to_owned(),
+                history: self.history.entries(),
+                needs_paging: self.history.needs_paging,
+                patience: self.patience(&self.model, callee),
+            }),
         }])
     }
 
-    pub fn heal(&self, call: Option<u32>, fault: &Fault, tries: &Tries, target: Target, now_ms: u64) -> Healing {
-        let action = match cure(fault, target) {
-            Cure::Act(action) => action,
-            Cure::AskPerson => return Healing::AskPerson,
-            Cure::None => return Healing::GiveUp(fault.clone()),
+    pub fn patience(&self, tries: &Tries, callee: Callee) -> Patience {
+        let can_skip = tries.next_in_chain(callee, &self.team).is_some_and(|(_, is_new)| is_new);
+        Patience { can_skip, deadline_ms: self.deadline_ms }
+    }
+
+    pub fn heal(&self, call: Option<u32>, fault: &Fault, tries: &Tries, callee: Callee, now_ms: u64) -> Healing {
+        let now = Circumstances {
+            // What is down is paced by its gate.
+            wait_ms: if fault.is_down { 0 } else { self.wait_ms(call, fault, tries) },
+            time_left_ms: self.deadline_ms.saturating_sub(now_ms),
+            is_last_recovery: self.left().recoveries == 1,
+            can_compact: self.history.can_shrink(),
         };
-        let (not_before_ms, note) = match action {
-            Action::Retry => (now_ms.saturating_add(self.wait_ms(call, fault, tries)), String::new()),
-            _ => (0, fault.message.clone()),
+        let actions = actions_for(fault.class());
+        let Some(action) = choose(fault.class(), |action| tries.fit(action, fault, callee, &self.team, &now)) else {
+            let mut fault = fault.clone();
+            if actions.contains(&Action::Retry) && !fault.is_lasting {
+                fault.message = format!("{}. A retry would pass `budget.time`", fault.message.trim_end_matches('.'));
+            }
+            return Healing::GiveUp(fault);
         };
-        if not_before_ms >= self.deadline_ms {
-            let message = format!("{}. The wait before a retry would pass `budget.time`", fault.message);
-            return Healing::GiveUp(Fault { message, ..fault.clone() });
+        if !fault.is_down && self.left().recoveries == 0 {
+            return Healing::Short(fault.clone());
         }
-        if self.recoveries.len() as u64 >= self.assignment.allowance.unwrap_or_default().recoveries {
-            return Healing::Pause(outcome::Kind::Short(Shortage { fault: Some(fault.clone()) }));
-        }
-        let recovery = Some(Recovery::new(fault.class(), action));
-        Healing::Recover(Event::Recovering(Recovering { call, recovery, not_before_ms, note }))
+        let waits = action == Action::Retry || (action == Action::Refresh && tries.no_cache);
+        let fallback = tries.next_in_chain(callee, &self.team).filter(|_| action == Action::Fallback);
+        let is_for_the_model = actions.contains(&Action::Reprompt) || action == Action::Nudge;
+        Healing::Recover(Event::Recovering(Recovering {
+            call,
+            recovery: Some(Recovery::new(fault.class(), action)),
+            not_before_ms: if waits { now_ms + now.wait_ms } else { 0 },
+            note: if is_for_the_model { fault.message.clone() } else { String::new() },
+            fallback: fallback.map(|(name, _)| name.to_owned()).unwrap_or_default(),
+            is_free: fault.is_down,
+        }))
     }
 
     fn wait_ms(&self, call: Option<u32>, fault: &Fault, tries: &Tries) -> u64 {
@@ -169,6 +226,7 @@ impl Job {
             round: self.assignment.round,
             usage: Some(self.usage),
             recoveries: self.recoveries.clone(),
+            dead_ends: self.dead_ends.clone(),
             outcome: self.outcome.clone(),
             ..Report::default()
         }

@@ -4,14 +4,22 @@
 //! [`serve`] gives each job from a queue an actor, which stores the records before it carries out the commands.
 
 mod actor;
+mod casting;
 mod consultation;
+mod history;
+mod hosting;
 mod job;
 mod machine;
 mod runner;
 mod session;
+mod tries;
 
+pub use casting::{agent_named, model_of};
 pub use consultation::{Consultant, Consultation, Question};
-pub use job::{Healing, Job, Tries};
-pub use machine::{Command, Event, Hands, Machine, Next, Reply, Role, ToolOutcome, agent_named};
+pub use history::PAGING_TOOL;
+pub use hosting::{Caller, Hosting};
+pub use job::{Healing, Job};
+pub use machine::{Command, Event, Hands, Machine, ModelCall, Next, Reply, Role, ToolOutcome, ToolReply, ToolTry};
 pub use runner::serve;
-pub use session::{Input, Session, Step, report_letter};
+pub use session::{Input, Session, Step};
+pub use tries::{Callee, Tries};

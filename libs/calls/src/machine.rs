@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use futures::future::LocalBoxFuture;
-use planaria_journal::names::PLANNER_AGENT;
+use planaria_gates::Patience;
 use planaria_models::{Completion, Entry};
 use planaria_proto::{Advice, Assignment, Effect, Fault, Outcome, Report, Step, outcome};
-use planaria_team::{Agent, Planning, Team};
 
 pub use planaria_proto::job_event::Kind as Event;
 
@@ -43,19 +42,23 @@ impl Next {
 
 #[derive(Clone, Debug)]
 pub enum Command {
-    AskModel {
-        history: Vec<Arc<Entry>>,
+    AskModel(ModelCall),
+    CallTool(ToolTry),
+    /// Waits until a tool that is down or at a limit can be called.
+    AwaitTool {
+        call: u32,
+        tool: String,
+        patience: Patience,
     },
-    CallTool {
+    /// Looks for the call's last good result.
+    Recall {
         call: u32,
         tool: String,
         arguments: String,
-        effect: Effect,
-        key: Option<String>,
     },
-    /// Runs the `command` check at this place among the agent's checks.
+    /// Runs the `command` at this place among the agent's checks, or else that of its score.
     RunCheck {
-        check: usize,
+        check: Option<usize>,
         answer: String,
     },
     Supervise(Step),
@@ -64,12 +67,33 @@ pub enum Command {
     },
 }
 
+#[derive(Clone, Debug)]
+pub struct ModelCall {
+    pub model: String,
+    pub history: Vec<Arc<Entry>>,
+    /// Some result is shown only in part.
+    pub needs_paging: bool,
+    pub patience: Patience,
+}
+
+#[derive(Clone, Debug)]
+pub struct ToolTry {
+    pub call: u32,
+    /// The tool that the model asked for, and the fallback that has taken the call over.
+    pub tool: String,
+    pub fallback: Option<String>,
+    pub arguments: String,
+    pub effect: Effect,
+    pub key: Option<String>,
+    pub no_cache: bool,
+}
+
 #[derive(Debug)]
 pub enum Reply {
     Model(Completion),
     Tool {
         call: u32,
-        outcome: ToolOutcome,
+        reply: ToolReply,
     },
     Check(ToolOutcome),
     /// `None` if no supervisor answered, or it saw nothing wrong.
@@ -77,6 +101,25 @@ pub enum Reply {
     Woke {
         until_ms: u64,
     },
+}
+
+#[derive(Debug)]
+pub enum ToolReply {
+    Called {
+        outcome: ToolOutcome,
+        repairs: Vec<String>,
+        side_calls: u32,
+    },
+    /// The call did not leave, and must wait its turn.
+    Deferred,
+    Admitted(Result<(), Fault>),
+    Recalled(Option<String>),
+}
+
+impl From<ToolOutcome> for ToolReply {
+    fn from(outcome: ToolOutcome) -> Self {
+        Self::Called { outcome, repairs: Vec::new(), side_calls: 0 }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -103,13 +146,5 @@ pub trait Role: Send + Sync {
     /// Stops whatever the role has started.
     fn close(&self) -> LocalBoxFuture<'_, ()> {
         Box::pin(async {})
-    }
-}
-
-/// Panics on a name that is not the team's, which no accepted plan holds.
-pub fn agent_named<'t>(team: &'t Team, name: &str) -> &'t Agent {
-    match &team.planning {
-        Planning::Planner(planner) if name == PLANNER_AGENT => &planner.agent,
-        _ => &team.agents[name],
     }
 }

@@ -10,14 +10,13 @@ use futures::StreamExt;
 use futures::future::join_all;
 use planaria_fabric::{self as fabric, Commit, Delivery, Position, Question};
 use planaria_journal::{Cache, Error, Runs, Unreadable, decode, names, now_ms};
-use planaria_proto::{Assignment, Fault, FaultClass, Message, Outcome, Report, outcome};
-use planaria_team::Team;
+use planaria_proto::{Assignment, Fault, FaultClass, JobKind, Message, Outcome, Report, outcome};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use crate::actor::{Hold, JobActor};
-use crate::{Input, Role, Session, Step};
+use crate::{Caller, Hosting, Input, Role, Session, Step};
 
 /// A holder that is silent for this long is taken to be frozen.
 const HOLDER_PATIENCE: Duration = Duration::from_secs(1);
@@ -27,15 +26,14 @@ const REMEMBERED_STOPS: usize = 4096;
 type Key = (String, u32, u32);
 
 struct Runner {
-    runs: Runs,
+    hosting: Hosting,
     queue: String,
-    equip: Box<dyn Fn(Arc<Team>) -> Arc<dyn Role>>,
+    equip: Box<dyn Fn(Caller) -> Arc<dyn Role>>,
     roles: Cache<dyn Role>,
     live: RefCell<BTreeMap<Key, CancellationToken>>,
     /// So that a job that was still queued when its run failed does not begin.
     stopped_runs: RefCell<HashSet<String>>,
     tickets: TaskTracker,
-    drain: CancellationToken,
 }
 
 /// Marks a job as live in this process, until it is dropped.
@@ -53,27 +51,24 @@ impl Drop for Ticket {
     }
 }
 
-/// Works until `drain` is cancelled. Then it lets writes under way finish, and hands the jobs back.
+/// Works until the process drains. Then it lets writes under way finish, and hands the jobs back.
 pub async fn serve(
-    runs: Runs,
+    hosting: &Hosting,
     queue: String,
-    slots: usize,
-    equip: impl Fn(Arc<Team>) -> Arc<dyn Role> + 'static,
-    drain: CancellationToken,
+    equip: impl Fn(Caller) -> Arc<dyn Role> + 'static,
 ) -> Result<(), Error> {
-    let fabric = runs.fabric.clone();
+    let Hosting { runs: Runs { fabric, .. }, slots, drain, .. } = hosting;
     let mut stops = fabric.listen(names::STOP_TOPIC).await?;
     let mut questions = fabric.answer(&names::holder_topic(fabric.process_id(), &queue)).await?;
-    let mut deliveries = fabric.consume(&queue, slots).take_until(drain.clone().cancelled_owned()).boxed();
+    let mut deliveries = fabric.consume(&queue, *slots).take_until(drain.clone().cancelled_owned()).boxed();
     let runner = Rc::new(Runner {
-        runs,
+        hosting: hosting.clone(),
         queue,
         equip: Box::new(equip),
         roles: Cache::default(),
         live: RefCell::default(),
         stopped_runs: RefCell::default(),
         tickets: TaskTracker::new(),
-        drain,
     });
     let work = async {
         while let Some(delivery) = deliveries.next().await {
@@ -120,14 +115,14 @@ impl Runner {
     async fn is_still_held(&self, holder: &str, assignment: &Assignment) -> bool {
         let (run, job, round) = key_of(assignment);
         let asked = Assignment { run, job, round, ..Assignment::default() }.encode_to_vec();
-        let fabric = &self.runs.fabric;
+        let fabric = &self.hosting.runs.fabric;
         let topic = names::holder_topic(holder, &self.queue);
         holder != fabric.process_id() && fabric.ask(&topic, asked.into(), HOLDER_PATIENCE).await == Some(vec![1].into())
     }
 
     /// Wherever this returns without settling, the assignment comes again.
     async fn receive(self: Rc<Self>, Delivery { body, lease }: Delivery) {
-        let fabric = self.runs.fabric.clone();
+        let fabric = self.hosting.runs.fabric.clone();
         let assignment = match decode(&body, |assignment: &Assignment| assignment.min_reader) {
             Ok(assignment) => Arc::new(assignment),
             Err(error) => {
@@ -138,7 +133,7 @@ impl Runner {
                 return;
             }
         };
-        let Some(ticket) = self.admit(key_of(&assignment)) else { return };
+        let Some(ticket) = self.admit(&assignment) else { return };
         let hold = Hold { fabric, assignment, lease, ticket };
         match self.claim(&hold).await {
             Ok(Some(launch)) => launch(hold),
@@ -148,7 +143,8 @@ impl Runner {
         }
     }
 
-    fn admit(self: &Rc<Self>, key: Key) -> Option<Ticket> {
+    fn admit(self: &Rc<Self>, assignment: &Assignment) -> Option<Ticket> {
+        let key = key_of(assignment);
         if self.live.borrow().contains_key(&key) {
             return None;
         }
@@ -157,13 +153,21 @@ impl Runner {
             stop.cancel();
         }
         self.live.borrow_mut().insert(key.clone(), stop.clone());
-        Some(Ticket { stop, drain: self.drain.clone(), key, runner: self.clone(), _tracked: self.tickets.token() })
+        // This job begins only once its run has failed.
+        let stop = if assignment.kind() == JobKind::LastResort { CancellationToken::new() } else { stop };
+        Some(Ticket {
+            stop,
+            drain: self.hosting.drain.clone(),
+            key,
+            runner: self.clone(),
+            _tracked: self.tickets.token(),
+        })
     }
 
     async fn claim(&self, hold: &Hold) -> Result<Option<impl FnOnce(Hold) + use<>>, Error> {
         let Hold { fabric, assignment, ticket, .. } = hold;
-        let team = self.runs.teams.load(&assignment.team).await?;
-        let role = self.roles.get_or_insert(&assignment.team, || (self.equip)(team));
+        let team = self.hosting.runs.teams.load(&assignment.team).await?;
+        let role = self.roles.get_or_insert(&assignment.team, || (self.equip)(Caller::new(team, &self.hosting)));
         // A first round nearly always finds its log empty, so it appends without reading.
         let mut is_blind = assignment.round == 1;
         loop {

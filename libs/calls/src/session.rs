@@ -1,10 +1,9 @@
 //! One process's hold on a job. It has no I/O, so a simulation can drive it as the actor does.
 
-use planaria_fabric::Letter;
-use planaria_journal::{Unreadable, decode, letter_to_orchestrator};
-use planaria_proto::{Assignment, Claimed, FORMAT, JobEvent, JobRecord, Report, Stopped, outcome, run_message};
+use planaria_journal::{Unreadable, decode};
+use planaria_proto::{Claimed, FORMAT, JobEvent, JobRecord, Report, Stopped, outcome};
 
-use crate::{Command, Event, Job, Machine, Next, Reply};
+use crate::{Command, Event, Job, Machine, Next, Reply, ToolReply, ToolTry};
 
 pub struct Session {
     machine: Box<dyn Machine>,
@@ -80,7 +79,11 @@ impl Session {
         if job.round == round && job.outcome.is_some() {
             return Step { finished: true, report: Some(self.machine.report()), ..Step::default() };
         }
-        let decision = job.assignment.decision.clone().filter(|_| job.round < round);
+        // A decision is for one request alone, however many rounds carry it.
+        let decision = match job.outcome.as_ref().and_then(|outcome| outcome.kind.as_ref()) {
+            Some(outcome::Kind::Asked(asked)) => job.assignment.decision.clone().filter(|it| it.request == asked.id),
+            _ => None,
+        };
         let mut events = Vec::new();
         self.record(Event::Claimed(Claimed { holder: holder.to_owned(), round, at_ms: now_ms }), &mut events);
         if let Some(decision) = decision {
@@ -94,12 +97,20 @@ impl Session {
     }
 
     fn advance(&mut self, mut events: Vec<JobEvent>, inputs: Vec<Input>, now_ms: u64) -> Step {
+        let is_late = now_ms >= self.job().deadline_ms;
+        self.stopping |= inputs.iter().any(|input| matches!(input, Input::Stop));
+        self.draining |= inputs.iter().any(|input| matches!(input, Input::Drain));
+        let is_halting = self.stopping || self.draining || is_late;
         for input in inputs {
-            self.take(input, &mut events);
+            match input {
+                // It would store the intent of a call that never leaves.
+                Input::Replied(Reply::Tool { reply: ToolReply::Admitted(_), .. }) if is_halting => {}
+                Input::Replied(reply) => self.take(reply, &mut events),
+                _ => {}
+            }
         }
         let mut step = Step::default();
         while self.job().outcome.is_none() {
-            let is_late = now_ms >= self.job().deadline_ms;
             let next = match (self.stopping, is_late, self.draining) {
                 (false, false, false) => self.machine.next(now_ms),
                 _ if !self.writes_under_way.is_empty() => break,
@@ -124,33 +135,28 @@ impl Session {
         step
     }
 
-    fn take(&mut self, input: Input, events: &mut Vec<JobEvent>) {
-        match input {
-            Input::Stop => self.stopping = true,
-            Input::Drain => self.draining = true,
-            Input::Tick => {}
-            Input::Replied(reply) => {
-                let slot = match &reply {
-                    Reply::Model(_) => Slot::Model,
-                    Reply::Tool { call, .. } => Slot::Tool(*call),
-                    Reply::Check(_) => Slot::Check,
-                    Reply::Advice(_) => Slot::Supervisor,
-                    Reply::Woke { until_ms } => Slot::Timer(*until_ms),
-                };
-                self.under_way.retain(|&other| other != slot);
-                self.writes_under_way.retain(|&other| other != slot);
-                for event in self.machine.react(reply) {
-                    self.record(event, events);
-                }
-            }
+    fn take(&mut self, reply: Reply, events: &mut Vec<JobEvent>) {
+        let slot = match &reply {
+            Reply::Model(_) => Slot::Model,
+            Reply::Tool { call, .. } => Slot::Tool(*call),
+            Reply::Check(_) => Slot::Check,
+            Reply::Advice(_) => Slot::Supervisor,
+            Reply::Woke { until_ms } => Slot::Timer(*until_ms),
+        };
+        self.under_way.retain(|&other| other != slot);
+        self.writes_under_way.retain(|&other| other != slot);
+        for event in self.machine.react(reply) {
+            self.record(event, events);
         }
     }
 
     /// Whether the command is new.
     fn begin(&mut self, command: &Command) -> bool {
         let slot = match command {
-            Command::AskModel { .. } => Slot::Model,
-            Command::CallTool { call, .. } => Slot::Tool(*call),
+            Command::AskModel(_) => Slot::Model,
+            Command::CallTool(ToolTry { call, .. })
+            | Command::AwaitTool { call, .. }
+            | Command::Recall { call, .. } => Slot::Tool(*call),
             Command::RunCheck { .. } => Slot::Check,
             Command::Supervise(_) => Slot::Supervisor,
             Command::Sleep { until_ms } => Slot::Timer(*until_ms),
@@ -159,7 +165,7 @@ impl Session {
             return false;
         }
         self.under_way.push(slot);
-        if matches!(command, Command::CallTool { effect, .. } if effect.is_recorded()) {
+        if matches!(command, Command::CallTool(call) if call.effect.is_recorded()) {
             self.writes_under_way.push(slot);
         }
         true
@@ -169,10 +175,4 @@ impl Session {
         self.machine.apply(&event);
         events.push(JobEvent { kind: Some(event) });
     }
-}
-
-/// Its id is the same whoever sends it, so that the orchestrator knows a repeat.
-pub fn report_letter(assignment: &Assignment, report: Report) -> Letter {
-    let id = format!("report-{}-{}", assignment.job, assignment.round);
-    letter_to_orchestrator(&assignment.run, id, run_message::Kind::Report(report))
 }

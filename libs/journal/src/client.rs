@@ -34,9 +34,13 @@ pub fn check_request(id: &str, goal: &str) -> Result<(), Error> {
     Err(Error::BadRequest(problem))
 }
 
+fn masked(team: &Team, text: &str) -> String {
+    team.personal.mask(team.secrets().mask(text.to_owned()))
+}
+
 /// An id stands for one goal of one team. The team's file may have changed since.
 pub fn check_same_request(run: &RunSummary, team: &Team, goal: &str) -> Result<(), Error> {
-    match run.goal() == goal && run.team_name() == team.name {
+    match run.goal() == masked(team, goal) && run.team_name() == team.name {
         true => Ok(()),
         false => Err(Error::Clash(format!("the run `{}` exists with another goal or team. Choose another id", run.id))),
     }
@@ -57,7 +61,7 @@ impl Runs {
     pub async fn start(&self, team: &Arc<Team>, id: &str, goal: &str, wait: bool) -> Result<RunSummary, Error> {
         check_request(id, goal)?;
         let started =
-            RunStarted { team: self.teams.store(team).await?, team_name: team.name.clone(), goal: goal.into() };
+            RunStarted { team: self.teams.store(team).await?, team_name: team.name.clone(), goal: masked(team, goal) };
         let mut watch = self.watch(id).await?;
         self.send(id, run_message::Kind::Start(started)).await?;
         let is_other = |run: &RunSummary| check_same_request(run, team, goal).is_err();
@@ -95,7 +99,7 @@ impl Runs {
         let mut watch = self.watch(id).await?;
         let name = decision.request.escape_debug().to_string();
         let mut run = self.load(id).await?;
-        let open = run.requests().find(|(_, request)| request.id == decision.request).map(|(_, it)| it.kind());
+        let open = run.requests().find(|request| request.id == decision.request).map(|it| it.kind());
         if let Some(kind) = open {
             if !kind.accepts(decision.choice()) {
                 let choice = decision.choice();
@@ -104,11 +108,11 @@ impl Runs {
             self.send(id, run_message::Kind::Decision(decision.clone())).await?;
         }
         // A signal may be older than the request, so the log has the last word.
-        while run.requests().any(|(_, request)| request.id == decision.request) {
+        while run.requests().any(|request| request.id == decision.request) {
             watch.until(|run| run.waiting.iter().all(|request| request.id != decision.request)).await?;
             run = self.load(id).await?;
         }
-        match run.jobs.iter().flat_map(|job| &job.decisions).find(|made| made.request == decision.request) {
+        match run.decisions.iter().find(|made| made.request == decision.request) {
             Some(made) if made.choice == decision.choice => Ok(run.summary()),
             Some(made) => Err(Error::Clash(format!("`{name}` was already answered with `{}`", made.choice()))),
             None => Err(Error::Clash(format!("the run `{id}` is not waiting for a request `{name}`"))),
@@ -116,7 +120,7 @@ impl Runs {
     }
 
     async fn send(&self, run: &str, kind: run_message::Kind) -> Result<(), Error> {
-        let letter = letter_to_orchestrator(run, uuid::Uuid::now_v7().simple().to_string(), kind);
+        let letter = letter_to_orchestrator(run, kind);
         self.fabric.commit(Commit { send: vec![letter], ..Commit::default() }).await?;
         Ok(())
     }

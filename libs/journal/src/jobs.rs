@@ -1,12 +1,15 @@
 //! What a run's log knows of one of its jobs.
 
-use planaria_proto::{Allowance, Decision, Fault, JobKind, Request, Usage, Write};
+use planaria_proto::{Allowance, Decision, Fault, JobKind, Recovery, Request, Usage, Write};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum JobState {
-    /// New, or out of steps.
+    /// New, or out of steps, tokens or money.
     NeedsStep,
-    NeedsRecovery(Fault),
+    NeedsRecovery {
+        fault: Fault,
+        can_degrade: bool,
+    },
     /// A person has answered, and the job can go on.
     Decided,
     /// Queued, or in a role's hands.
@@ -19,16 +22,19 @@ pub enum JobState {
 pub struct JobEntry {
     pub kind: JobKind,
     pub task: String,
+    /// The recovery that this job is the first part of.
+    pub cure: Option<Recovery>,
     pub state: JobState,
     pub round: u32,
     pub allowance: Allowance,
+    pub has_last_recoveries: bool,
     /// The id of the message that led to the latest round.
     pub cause: String,
     /// As of the latest report.
     pub usage: Usage,
     pub recoveries: usize,
-    pub in_doubt: Option<Write>,
-    pub decisions: Vec<Decision>,
+    pub doubts: Vec<Write>,
+    pub decision: Option<Decision>,
 }
 
 impl JobEntry {
@@ -36,22 +42,25 @@ impl JobEntry {
         Self {
             kind,
             task,
+            cure: None,
             state: JobState::NeedsStep,
             round: 0,
             allowance: Allowance::default(),
             cause: String::new(),
             usage: Usage::default(),
             recoveries: 0,
-            in_doubt: None,
-            decisions: Vec::new(),
+            has_last_recoveries: false,
+            doubts: Vec::new(),
+            decision: None,
         }
+    }
+
+    pub fn spent(&self) -> Allowance {
+        Allowance::spent(self.usage, self.recoveries)
     }
 
     /// The part of the run's budget that others cannot have: a job at rest holds only what it spent.
     pub fn held(&self) -> Allowance {
-        match self.state {
-            JobState::Assigned => self.allowance,
-            _ => Allowance { steps: self.usage.model_calls, recoveries: self.recoveries as u64 },
-        }
+        if self.state == JobState::Assigned { self.allowance } else { self.spent() }
     }
 }

@@ -1,6 +1,7 @@
 //! Runs as they are stored: where their events go, how they fold into a state, and how callers start and follow them.
 
 mod client;
+mod graph;
 mod jobs;
 pub mod names;
 mod object;
@@ -10,6 +11,7 @@ mod tasks;
 mod teams;
 
 pub use client::{MAX_GOAL_BYTES, Runs, check_request, check_same_request, new_run_id};
+pub use graph::Graph;
 pub use jobs::{JobEntry, JobState};
 pub use object::RunObject;
 pub use records::{Unreadable, decode, letter_to_orchestrator, now_ms};

@@ -14,6 +14,7 @@ pub const STOP_TOPIC: &str = "stop";
 // The brackets keep these apart from any name in a team file or a plan.
 pub const PLAN_TASK: &str = "(plan)";
 pub const FINAL_TASK: &str = "(answer)";
+pub const LAST_RESORT_TASK: &str = "(last resort)";
 pub const PLANNER_AGENT: &str = "(planner)";
 
 pub fn run_log(run: &str) -> String {

@@ -27,7 +27,7 @@ struct Failure<'a> {
 struct Waiting<'a> {
     id: &'a str,
     kind: String,
-    tool: &'a str,
+    tool: Option<&'a str>,
     arguments: Option<&'a RawValue>,
     reason: &'a str,
 }
@@ -58,7 +58,7 @@ impl<'a> From<&'a RunSummary> for RunObject<'a> {
         let waiting = run.waiting.iter().map(|request| Waiting {
             id: &request.id,
             kind: request.kind().to_string(),
-            tool: &request.tool,
+            tool: Some(request.tool.as_str()).filter(|tool| !tool.is_empty()),
             arguments: serde_json::from_str(&request.arguments).ok(),
             reason: &request.reason,
         });

@@ -25,7 +25,9 @@ pub fn decode<T: Message + Default>(bytes: &[u8], min_reader: fn(&T) -> u32) -> 
     }
 }
 
-pub fn letter_to_orchestrator(run: &str, id: String, kind: run_message::Kind) -> Letter {
+/// Each letter has a new id. Were a repeated report to keep its id, it would bring repeated assignments, and so on.
+pub fn letter_to_orchestrator(run: &str, kind: run_message::Kind) -> Letter {
+    let id = uuid::Uuid::now_v7().simple().to_string();
     let message = RunMessage { min_reader: FORMAT, run: run.to_owned(), id, kind: Some(kind) };
     Letter { queue: ORCHESTRATOR_QUEUE.into(), body: message.encode_to_vec().into(), run: message.run }
 }

@@ -1,15 +1,17 @@
-//! A run's state: a fold over its log. The sets beside the lists keep each event's cost flat in a large plan.
+//! A run's state: a fold over its log.
 
 use std::collections::BTreeSet;
 
-use indexmap::IndexMap;
 use planaria_proto::run_event::Kind as Event;
 use planaria_proto::{
-    Action, Allowance, Fault, FaultClass, JobKind, Plan, Recovery, Report, Request, RunEnded, RunRecord, RunStarted,
-    RunStatus, RunSummary, TaskRecovery, Usage, outcome,
+    Allowance, Choice, DeadEnd, Decision, Escalated, Fault, FaultClass, JobKind, JobOpened, Report, Request,
+    RequestKind, RunEnded, RunRecord, RunStarted, RunStatus, RunSummary, TaskFinished, TaskRecovery, Usage, outcome,
 };
 
-use crate::{JobEntry, JobState, Stage, Task, Unreadable, decode};
+use crate::graph::set_member;
+use crate::{Graph, JobEntry, JobState, Stage, Unreadable, decode};
+
+const REMEMBERED_DEAD_ENDS: usize = 100;
 
 #[derive(Clone, Debug, Default)]
 pub struct Run {
@@ -18,23 +20,23 @@ pub struct Run {
     /// The id of the message that started the run.
     pub nonce: String,
     pub started_ms: u64,
-    /// Time spent waiting for people, which the budget leaves out.
-    pub waited_ms: u64,
-    /// A planner's plan, between its report and its adoption.
-    pub proposal: Option<Plan>,
-    /// The last one gives the output.
-    pub tasks: IndexMap<String, Task>,
-    pub finished_tasks: usize,
-    /// The places of the tasks whose stage is due.
-    pub due: BTreeSet<usize>,
+    /// From when `budget.time` counts. Waiting for people moves it on.
+    pub clock_ms: u64,
+    pub graph: Graph,
     /// A job's number is its place here.
     pub jobs: Vec<JobEntry>,
     pub unassigned: BTreeSet<u32>,
     pub assigned: usize,
-    /// Spent, or granted to assigned jobs.
+    /// As last reported; that and what assigned jobs were granted; and what was spent before the last renewal.
+    pub spent: Allowance,
     pub held: Allowance,
-    /// The first job that failed, and why.
-    pub failed_job: Option<(u32, Fault)>,
+    pub forgiven: Option<Allowance>,
+    pub is_planning: bool,
+    /// How the latest job that belongs to no task ended: the planning, or the last resort.
+    pub loose_end: Option<outcome::Kind>,
+    pub dead_ends: Vec<DeadEnd>,
+    pub decisions: Vec<Decision>,
+    pub escalation: Option<(Request, Fault)>,
     pub failing: Option<Fault>,
     pub ended: Option<RunEnded>,
     asking: BTreeSet<u32>,
@@ -73,7 +75,7 @@ impl Run {
     /// Comes before the events of each record.
     pub fn open_record(&mut self, at_ms: u64, cause: &str) {
         if self.status() == RunStatus::Waiting {
-            self.waited_ms += at_ms.saturating_sub(self.updated_ms);
+            self.clock_ms += at_ms.saturating_sub(self.updated_ms);
         }
         self.updated_ms = at_ms;
         cause.clone_into(&mut self.cause);
@@ -84,57 +86,55 @@ impl Run {
         match event {
             Event::Started(started) => {
                 (self.started, self.nonce) = (Some(started.clone()), self.cause.clone());
-                self.started_ms = self.updated_ms;
+                (self.started_ms, self.clock_ms) = (self.updated_ms, self.updated_ms);
             }
-            Event::Planned(plan) => self.adopt(plan)?,
-            Event::Opened(opened) => {
-                self.unassigned.insert(self.jobs.len() as u32);
-                self.jobs.push(JobEntry::new(opened.kind(), opened.task.clone()));
-                if opened.kind() != JobKind::Plan {
-                    self.move_task(self.tasks.get_index_of(&opened.task)?, Stage::Working);
-                }
+            Event::Planned(plan) => {
+                self.loose_end = None;
+                self.graph.adopt(plan)?;
             }
+            Event::Opened(opened) => self.open_job(opened)?,
             Event::Assigned(assigned) => {
                 let (allowance, cause) = (assigned.allowance?, self.cause.clone());
                 self.change_job(assigned.job, |job| {
                     (job.state, job.round, job.allowance) = (JobState::Assigned, assigned.round, allowance);
-                    job.cause = cause;
+                    (job.cause, job.has_last_recoveries) = (cause, assigned.has_last_recoveries);
                 })?;
             }
             Event::Reported(report) => self.take_report(report)?,
+            Event::Missed(missed) => self.graph.change(&missed.task, |task| task.miss_score(&missed.evidence))?,
             Event::Retried(retried) => {
-                let (place, _, task) = self.tasks.get_full_mut(&retried.task)?;
-                task.remember_rejection();
-                self.move_task(place, if retried.reflect { Stage::Unreflected } else { Stage::Ready });
+                let action = retried.recovery?.action();
+                self.graph.change(&retried.task, |task| task.retry(action, retried.reflect))?;
                 self.held.recoveries += 1;
-                let recovery = Some(Recovery::new(FaultClass::FailedCheck, Action::Reflect));
-                self.recoveries.push(TaskRecovery { task: retried.task.clone(), recovery });
+                self.spent.recoveries += 1;
+                self.recoveries.push(TaskRecovery { task: retried.task.clone(), recovery: retried.recovery });
             }
-            Event::Finished(finished) => self.finish_task(self.tasks.get_index_of(&finished.task)?),
-            Event::Decided(decision) => {
-                let (number, _) = self.requests().find(|(_, request)| request.id == decision.request)?;
-                self.change_job(number, |job| {
-                    job.state = JobState::Decided;
-                    job.decisions.push(decision.clone());
-                })?;
+            Event::Replanned(replanned) => {
+                self.is_planning = false;
+                self.graph.replace(&replanned.task, replanned.plan.as_ref()?)?;
             }
+            Event::Finished(finished) => self.finish_task(finished)?,
+            Event::Escalated(Escalated { request, failure }) => {
+                let (id, failure, kind) = (request.clone(), failure.clone()?, RequestKind::Escalation.into());
+                let request = Request { id, kind, reason: failure.message.clone(), ..Request::default() };
+                self.escalation = Some((request, failure));
+            }
+            Event::Decided(decision) => self.take_decision(decision)?,
             Event::Failing(fault) => self.failing = Some(fault.clone()),
             Event::Ended(ended) => self.ended = Some(ended.clone()),
         }
         Some(())
     }
 
-    fn adopt(&mut self, plan: &Plan) -> Option<()> {
-        self.proposal = None;
-        self.tasks = plan.tasks.iter().map(|task| (task.id.clone(), Task::new(task.clone()))).collect();
-        for planned in &plan.tasks {
-            let place = self.tasks.get_index_of(&planned.id)?;
-            for need in &planned.needs {
-                self.tasks.get_mut(need)?.dependents.push(place);
-            }
-            if planned.needs.is_empty() {
-                self.move_task(place, Stage::Ready);
-            }
+    fn open_job(&mut self, opened: &JobOpened) -> Option<()> {
+        let number = self.jobs.len() as u32;
+        self.unassigned.insert(number);
+        let cure = self.graph.tasks.get_mut(&opened.task).and_then(|task| task.cure.take());
+        self.jobs.push(JobEntry { cure, ..JobEntry::new(opened.kind(), opened.task.clone()) });
+        self.is_planning |= matches!(opened.kind(), JobKind::Plan | JobKind::Replan);
+        match opened.kind() {
+            JobKind::Plan | JobKind::LastResort => self.loose_end = None,
+            _ => self.graph.change(&opened.task, |_| Stage::Working(number))?,
         }
         Some(())
     }
@@ -145,75 +145,99 @@ impl Run {
         let (kind, task) = (job.kind, job.task.clone());
         let new_recoveries = report.recoveries.iter().skip(job.recoveries);
         self.recoveries.extend(new_recoveries.map(|&new| TaskRecovery { task: task.clone(), recovery: Some(new) }));
+        for dead_end in &report.dead_ends {
+            if self.dead_ends.len() < REMEMBERED_DEAD_ENDS && !self.dead_ends.contains(dead_end) {
+                self.dead_ends.push(dead_end.clone());
+            }
+        }
 
         let state = match outcome {
-            outcome::Kind::Short(short) => short.fault.clone().map_or(JobState::NeedsStep, JobState::NeedsRecovery),
+            _ if kind == JobKind::LastResort => JobState::Closed,
+            outcome::Kind::Short(short) => match short.fault.clone() {
+                Some(fault) => JobState::NeedsRecovery { fault, can_degrade: short.can_degrade },
+                None => JobState::NeedsStep,
+            },
             outcome::Kind::Asked(request) => JobState::Asking(request.clone()),
             _ => JobState::Closed,
         };
         let is_closed = state == JobState::Closed;
         self.change_job(report.job, |job| {
             (job.state, job.usage) = (state, report.usage.unwrap_or(job.usage));
-            (job.recoveries, job.in_doubt) = (report.recoveries.len().max(job.recoveries), report.in_doubt.clone());
+            (job.recoveries, job.doubts) = (report.recoveries.len().max(job.recoveries), report.doubts.clone());
         })?;
-
-        match outcome {
-            outcome::Kind::Planned(plan) => self.proposal = Some(plan.clone()),
-            outcome::Kind::Failed(fault) if kind != JobKind::Reflect && self.failed_job.is_none() => {
-                self.failed_job = Some((report.job, fault.clone()));
-            }
-            outcome::Kind::Stopped(_) if self.failed_job.is_none() => {
-                self.failed_job = Some((report.job, Fault::new(FaultClass::Unknown, "it was told to stop")));
-            }
-            _ => {}
+        if !is_closed {
+            return Some(());
         }
-        if is_closed && let Some((place, _, task)) = self.tasks.get_full_mut(&task) {
-            let stage = task.conclude(kind, report, outcome);
-            self.move_task(place, stage);
+        // A replan keeps the floor until its tasks are in, so that no other is made from an old graph.
+        self.is_planning &=
+            !matches!((kind, outcome), (JobKind::Plan, _) | (JobKind::Replan, outcome::Kind::Failed(_)));
+        match kind {
+            JobKind::Plan | JobKind::LastResort => self.loose_end = Some(outcome.clone()),
+            _ => self.graph.change(&task, |task| task.conclude(kind, report, outcome))?,
         }
         Some(())
     }
 
-    fn finish_task(&mut self, place: usize) {
-        self.move_task(place, Stage::Finished);
-        self.finished_tasks += 1;
-        for dependent in std::mem::take(&mut self.tasks[place].dependents) {
-            if let Stage::Blocked(needs) = self.tasks[dependent].stage {
-                self.move_task(dependent, if needs > 1 { Stage::Blocked(needs - 1) } else { Stage::Ready });
-            }
+    fn finish_task(&mut self, finished: &TaskFinished) -> Option<()> {
+        if let Stage::Working(abandoned) = self.graph.tasks.get(&finished.task)?.stage {
+            self.change_job(abandoned, |job| job.state = JobState::Closed)?;
         }
+        self.graph.change(&finished.task, |task| {
+            if finished.with_best_draft {
+                task.settle_for_best();
+            }
+            Stage::Finished
+        })
     }
 
-    fn move_task(&mut self, place: usize, stage: Stage) {
-        set_member(&mut self.due, place, stage.is_due());
-        self.tasks[place].stage = stage;
+    fn take_decision(&mut self, decision: &Decision) -> Option<()> {
+        self.decisions.push(decision.clone());
+        match self.escalation.take_if(|(request, _)| request.id == decision.request) {
+            Some(_) if decision.choice() == Choice::Approve => {
+                (self.forgiven, self.clock_ms) = (Some(self.spent), self.updated_ms);
+                (self.loose_end, self.dead_ends) = (None, Vec::new());
+                self.graph.renew();
+            }
+            Some((_, failure)) => self.failing = Some(failure),
+            None => {
+                let (number, _) = self.job_requests().find(|(_, request)| request.id == decision.request)?;
+                self.change_job(number, |job| (job.state, job.decision) = (JobState::Decided, Some(decision.clone())))?;
+            }
+        }
+        Some(())
     }
 
     fn change_job(&mut self, number: u32, change: impl FnOnce(&mut JobEntry)) -> Option<()> {
         let job = self.jobs.get_mut(number as usize)?;
-        let (held, was_assigned) = (job.held(), job.state == JobState::Assigned);
+        let (held, spent, was_assigned) = (job.held(), job.spent(), job.state == JobState::Assigned);
         change(job);
-        self.held = self.held - held + job.held();
+        (self.held, self.spent) = (self.held - held + job.held(), self.spent - spent + job.spent());
         self.assigned = self.assigned + usize::from(job.state == JobState::Assigned) - usize::from(was_assigned);
-        let is_unassigned = matches!(job.state, JobState::NeedsStep | JobState::NeedsRecovery(_) | JobState::Decided);
+        let is_unassigned =
+            matches!(job.state, JobState::NeedsStep | JobState::NeedsRecovery { .. } | JobState::Decided);
         set_member(&mut self.unassigned, number, is_unassigned);
         set_member(&mut self.asking, number, matches!(job.state, JobState::Asking(_)));
         Some(())
     }
 
-    /// The questions that a person can answer now, each with its job.
-    pub fn requests(&self) -> impl Iterator<Item = (u32, &Request)> {
-        let is_open = self.ended.is_none() && self.failing.is_none();
-        self.asking.iter().filter_map(move |&number| match &self.jobs[number as usize].state {
-            JobState::Asking(request) if is_open => Some((number, request)),
+    fn job_requests(&self) -> impl Iterator<Item = (u32, &Request)> {
+        self.asking.iter().filter_map(|&number| match &self.jobs[number as usize].state {
+            JobState::Asking(request) => Some((number, request)),
             _ => None,
         })
+    }
+
+    /// The questions that a person can answer now.
+    pub fn requests(&self) -> impl Iterator<Item = &Request> {
+        let is_open = self.ended.is_none() && self.failing.is_none();
+        let escalation = self.escalation.iter().map(|(request, _)| request);
+        escalation.chain(self.job_requests().map(|(_, request)| request)).filter(move |_| is_open)
     }
 
     pub fn status(&self) -> RunStatus {
         match &self.ended {
             Some(ended) => ended.status(),
-            None if self.assigned == 0 && !self.asking.is_empty() => RunStatus::Waiting,
+            None if self.assigned == 0 && self.requests().next().is_some() => RunStatus::Waiting,
             None => RunStatus::Running,
         }
     }
@@ -230,17 +254,9 @@ impl Run {
             status: self.status().into(),
             output: ended.output,
             failure: ended.failure,
-            waiting: self.requests().map(|(_, request)| request.clone()).collect(),
+            waiting: self.requests().cloned().collect(),
             recoveries: self.recoveries.clone(),
             usage: Some(usage),
         }
-    }
-}
-
-fn set_member<T: Ord>(set: &mut BTreeSet<T>, value: T, is_member: bool) {
-    if is_member {
-        set.insert(value);
-    } else {
-        set.remove(&value);
     }
 }

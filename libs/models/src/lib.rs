@@ -22,3 +22,4 @@ pub use address::{Address, Server};
 pub use models::Models;
 pub use prompt::*;
 pub use structured::StructuredOutput;
+pub use window::size as context_window;

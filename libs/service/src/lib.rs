@@ -12,7 +12,7 @@ use planaria_fabric::{Fabric, Nats};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub use process::{BadInput, INTERRUPTED, drain_on_signal, log_to_stderr, main};
+pub use process::{BAD_INPUT, BadInput, INTERRUPTED, drain_on_signal, log_to_stderr, main};
 pub use settings::{DEFAULT_SLOTS, Flags, Settings};
 
 const DEFAULT_NATS: &str = "nats://127.0.0.1:4222";

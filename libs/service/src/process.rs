@@ -16,6 +16,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Each call under way holds a socket, and shells often allow only 1,024 open files.
 const WANTED_OPEN_FILES: u64 = 65_536;
+pub const BAD_INPUT: u8 = 2;
 /// The shell's exit code for Ctrl-C.
 pub const INTERRUPTED: u8 = 130;
 
@@ -44,7 +45,7 @@ fn fail(error: &anyhow::Error) -> ExitCode {
     // A team file's report brings its own heading.
     let heading = if message.starts_with("error") { "" } else { "error: " };
     let _ = writeln!(io::stderr(), "{heading}{}", message.trim_end());
-    ExitCode::from(if error.is::<BadInput>() { 2 } else { 1 })
+    ExitCode::from(if error.is::<BadInput>() { BAD_INPUT } else { 1 })
 }
 
 /// Libraries are kept quiet: their logs may hold prompts and keys.

@@ -14,6 +14,7 @@ use tokio::process::Command;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
+use crate::How;
 use crate::outcome::{RESULT_LIMIT, Reply, bad_setup, readable, timed_out, too_large, with_details};
 use crate::process::{self, Process, StderrTail, describe_exit};
 
@@ -33,10 +34,11 @@ pub(crate) async fn call(
     folder: &Path,
     limit: Duration,
     arguments: &Map<String, Value>,
-    key: Option<&str>,
+    how: How<'_>,
 ) -> Result<Reply, Fault> {
     let mut command = process::command(program, folder, arguments)?;
-    command.envs(key.map(|key| ("PLANARIA_IDEMPOTENCY_KEY", key)));
+    command.envs(how.key.map(|key| ("PLANARIA_IDEMPOTENCY_KEY", key)));
+    command.envs(how.no_cache.then_some(("PLANARIA_NO_CACHE", "1")));
     let mut input = serde_json::to_vec(arguments).map_err(bad_setup)?;
     input.push(b'\n');
     match run(command, &input, limit).await? {

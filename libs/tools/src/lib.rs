@@ -11,4 +11,4 @@ mod toolbox;
 
 pub use offer::Offer;
 pub use outcome::{RESULT_LIMIT, Reply};
-pub use toolbox::Toolbox;
+pub use toolbox::{How, Toolbox};

@@ -17,6 +17,11 @@ pub enum Reply {
 }
 
 impl Reply {
+    pub fn into_text(self) -> String {
+        let (Self::Done(text) | Self::Refused(text)) = self;
+        text
+    }
+
     /// HTTP 409, which a server also sends while it is still working on a call with the same idempotency key.
     pub fn is_conflict(&self) -> bool {
         matches!(self, Self::Refused(text) if text.starts_with("HTTP 409 "))

@@ -28,6 +28,15 @@ pub struct Toolbox {
     offers: Mutex<HashMap<Vec<String>, Arc<[Offer]>>>,
 }
 
+/// What goes with a call besides its arguments.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct How<'a> {
+    /// The idempotency key of a call that is not a read.
+    pub key: Option<&'a str>,
+    /// An earlier result was stale.
+    pub no_cache: bool,
+}
+
 /// What is worked out once for an HTTP or command tool.
 struct Declared {
     slots: Slots,
@@ -62,8 +71,8 @@ impl Toolbox {
     }
 
     /// Makes one call of the tool whose `Offer::name` is `tool`. Dropping the future stops the call.
-    pub async fn call(&self, tool: &str, arguments: &Map<String, Value>, key: Option<&str>) -> Result<Reply, Fault> {
-        self.mask(self.dispatch(tool, arguments, key).await)
+    pub async fn call(&self, tool: &str, arguments: &Map<String, Value>, how: How<'_>) -> Result<Reply, Fault> {
+        self.mask(self.dispatch(tool, arguments, how).await)
     }
 
     /// Runs a `command` check with the answer on stdin. Unless it exits with 0, the refusal holds its output.
@@ -88,10 +97,10 @@ impl Toolbox {
     }
 
     /// The slower transports are boxed, to keep the future of an HTTP call small.
-    async fn dispatch(&self, name: &str, arguments: &Map<String, Value>, key: Option<&str>) -> Result<Reply, Fault> {
+    async fn dispatch(&self, name: &str, arguments: &Map<String, Value>, how: How<'_>) -> Result<Reply, Fault> {
         let Some(declared) = self.declared.get(name) else {
             let (server, tool) = self.server_of(name)?;
-            return Box::pin(server.call(tool, arguments, key)).await;
+            return Box::pin(server.call(tool, arguments, how.key)).await;
         };
         // Not all arguments come from a model, by way of `Offer::admit`.
         if let Err(reason) = declared.slots.check(arguments) {
@@ -102,11 +111,11 @@ impl Toolbox {
             Transport::Http { method, endpoint } => {
                 let blueprint = declared.blueprint.get_or_init(|| http::Blueprint::new(method, endpoint));
                 let blueprint = blueprint.as_ref().map_err(Fault::clone)?;
-                let call = http::call(&self.clients, blueprint, tool.effect.unwrap_or_default(), arguments, key);
+                let call = http::call(&self.clients, blueprint, tool.effect.unwrap_or_default(), arguments, how);
                 timeout(tool.timeout, call).await.map_err(|_| timed_out(tool.timeout))?
             }
             Transport::Command(program) => {
-                Box::pin(command::call(program, self.team.folder(), tool.timeout, arguments, key)).await
+                Box::pin(command::call(program, self.team.folder(), tool.timeout, arguments, how)).await
             }
             Transport::McpStdio(_) | Transport::McpHttp(_) => unreachable!("servers are not among the declared tools"),
         }

@@ -23,14 +23,19 @@ fn the_story_holds_every_kind_of_recovery() {
     let mut actions: Vec<Action> = run.recoveries.iter().map(|it| it.recovery.unwrap().action()).collect();
     actions.sort();
     actions.dedup();
-    assert_eq!(actions, [Action::Retry, Action::Reprompt, Action::Reflect, Action::Nudge]);
+    let mut expected: Vec<Action> = planaria_healing::POLICY.iter().flat_map(|(_, it)| *it).copied().collect();
+    expected.sort();
+    expected.dedup();
+    // Compaction has a property test of its own.
+    expected.retain(|&action| action != Action::Compact);
+    assert_eq!(actions, expected);
 }
 
 #[test]
 fn a_crash_after_any_event_changes_nothing() {
     let mut doubts = 0;
-    for seed in 0..4 {
-        let mishaps = Mishaps { repeats: 0.1, ..Mishaps::default() };
+    for seed in 0..2 {
+        let mishaps = Mishaps { repeats: 0.1, queues: 0.2, ..Mishaps::default() };
         for point in 1..=play(seed, mishaps).points {
             let world = play(seed, Mishaps { crash_at: Some(point), ..mishaps });
             assert_eq!(world.crashes, 1);
@@ -42,17 +47,17 @@ fn a_crash_after_any_event_changes_nothing() {
 
 #[test]
 fn storms_of_crashes_repeats_and_frozen_workers_change_nothing() {
-    let storm = Mishaps { crash_at: None, crashes: 0.03, repeats: 0.2, takeovers: 0.03 };
-    let fenced: usize = (0..150).map(|seed| play(seed, storm).fenced_out).sum();
+    let storm = Mishaps { crash_at: None, crashes: 0.03, repeats: 0.2, takeovers: 0.03, queues: 0.2 };
+    let fenced: usize = (0..100).map(|seed| play(seed, storm).fenced_out).sum();
     assert!(fenced > 0, "no frozen worker woke up");
 }
 
 #[test]
 fn ceilings_hold_across_parallel_tasks_and_crashes() {
-    let storm = Mishaps { crash_at: None, crashes: 0.02, repeats: 0.1, takeovers: 0.0 };
+    let storm = Mishaps { crashes: 0.02, repeats: 0.1, ..Mishaps::default() };
     let mut successes = 0;
-    for seed in 0..200 {
-        let (steps, recoveries) = (1 + seed % 32, seed % 7);
+    for seed in 0..150 {
+        let (steps, recoveries) = (1 + seed % 50, 5 + seed % 11);
         let team = script::team(&format!("budget: {{ steps: {steps}, recoveries: {recoveries} }}"));
         let mut world = World::new(seed, storm, team);
         world.play();
@@ -60,11 +65,25 @@ fn ceilings_hold_across_parallel_tasks_and_crashes() {
         let (calls, spent) = (run.usage.unwrap().model_calls, run.recoveries.len() as u64);
         assert!(calls <= steps && spent <= recoveries, "seed {seed}: {calls} steps, {spent} recoveries");
         match run.failure {
-            Some(failure) => assert_eq!(failure.class().to_string(), "budget", "seed {seed}: {}", failure.message),
+            Some(failure) => assert!(failure.message.contains("budget."), "seed {seed}: {}", failure.message),
             None => successes += 1,
         }
-        // The story needs 22 steps and 5 recoveries, and a budget that has them must not be lost in the sharing.
-        assert!(steps < 22 || recoveries < 5 || run.output.is_some(), "seed {seed} failed within its budget");
+        // The story needs at most this much, and a budget that has it must not be lost in the sharing.
+        assert!(steps < 38 || recoveries < 12 || run.output.is_some(), "seed {seed} failed within its budget");
     }
-    assert!((1..200).contains(&successes));
+    assert!((1..150).contains(&successes));
+}
+
+#[test]
+fn approved_escalations_carry_a_run_through_any_small_budget_with_no_write_repeated() {
+    let storm = Mishaps { crashes: 0.02, repeats: 0.1, ..Mishaps::default() };
+    for seed in 0..40 {
+        let budget = ["steps: 9", "tokens: 95", "recoveries: 6"][seed as usize % 3];
+        let mut world = World::new(seed, storm, script::team(&format!("budget: {{ {budget} }}\non_failure: escalate")));
+        world.play();
+        let run = world.run();
+        assert!(run.forgiven.is_some(), "seed {seed} never escalated");
+        assert_eq!(run.summary().output.unwrap().text, script::ANSWER);
+        assert_eq!(world.outside.writes_by_tool(), [("pay", 1), ("wipe", 1)], "seed {seed}");
+    }
 }

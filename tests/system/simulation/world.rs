@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use planaria_calls::{Command, Consultation, Event, Input, Machine, Reply, Session, Step, ToolOutcome, report_letter};
+use planaria_calls::{
+    Command, Consultation, Event, Input, Machine, ModelCall, Reply, Session, Step, ToolOutcome, ToolReply, ToolTry,
+};
 use planaria_fabric::Letter;
-use planaria_journal::{Run, letter_to_orchestrator, names};
+use planaria_journal::{Run, names};
 use planaria_models::{Completion, Entry};
 use planaria_proto::run_message::Kind;
 use planaria_proto::{
@@ -26,6 +28,8 @@ pub struct Mishaps {
     pub crashes: f64,
     pub repeats: f64,
     pub takeovers: f64,
+    /// The chance that a call must wait at its gate.
+    pub queues: f64,
 }
 
 struct Crash;
@@ -76,7 +80,8 @@ impl World {
             letters_sent: 0,
             workers: Vec::new(),
         };
-        world.post(letter_to_orchestrator(RUN, "start".into(), start));
+        let start = world.letter(start);
+        world.post(start);
         world
     }
 
@@ -88,7 +93,7 @@ impl World {
     }
 
     pub fn play(&mut self) {
-        for _ in 0..100_000 {
+        for _ in 0..10_000 {
             if self.letters.is_empty() && self.workers.is_empty() && !self.answer_a_request() {
                 return assert!(self.run().ended.is_some(), "the run is stuck");
             }
@@ -120,6 +125,12 @@ impl World {
         self.points += 1;
         let is_unlucky = self.dice.f64() < self.mishaps.crashes;
         if is_unlucky || self.mishaps.crash_at == Some(self.points) { Err(Crash) } else { Ok(()) }
+    }
+
+    /// Its id comes from the dice, since the run's first one seeds the jitter.
+    fn letter(&mut self, kind: Kind) -> Letter {
+        let message = RunMessage { id: self.dice.u64(..).to_string(), kind: Some(kind), ..RunMessage::default() };
+        Letter { queue: names::ORCHESTRATOR_QUEUE.into(), run: RUN.into(), body: message.encode_to_vec().into() }
     }
 
     fn post(&mut self, letter: Letter) {
@@ -155,9 +166,13 @@ impl World {
         let assignment = Arc::new(Assignment::decode(self.letters[&letter].body.clone()).unwrap());
         let (team, job) = (self.team.clone(), assignment.clone());
         let machine: Box<dyn Machine> = match assignment.kind() {
-            JobKind::Attempt | JobKind::FinalAnswer => Box::new(Attempt::new(team, job)),
-            JobKind::Plan => Box::new(Consultation::new(team, job, planaria_orchestrator::planner::QUESTION)),
-            JobKind::Judge | JobKind::Reflect => Box::new(Consultation::new(team, job, planaria_critic::QUESTION)),
+            JobKind::Attempt | JobKind::FinalAnswer | JobKind::LastResort => Box::new(Attempt::new(team, job)),
+            JobKind::Plan | JobKind::Replan => {
+                Box::new(Consultation::new(team, job, planaria_orchestrator::planner::QUESTION))
+            }
+            JobKind::Judge | JobKind::Reflect | JobKind::Score => {
+                Box::new(Consultation::new(team, job, planaria_critic::QUESTION))
+            }
         };
         let mut session = Session::new(machine);
         let log = self.job_logs.entry(assignment.job).or_default();
@@ -182,7 +197,7 @@ impl World {
             worker.position += 1;
             self.point()?;
         }
-        let report = step.report.map(|report| report_letter(&worker.assignment, report));
+        let report = step.report.map(|report| self.letter(Kind::Report(report)));
         self.send_and_settle(report.into_iter().collect(), step.finished.then_some(worker.letter))?;
         if !step.finished {
             worker.commands.extend(step.commands);
@@ -212,11 +227,11 @@ impl World {
         let events: Vec<&Event> = records.iter().flat_map(|it| &it.events).filter_map(|it| it.kind.as_ref()).collect();
         let is_reply = |event: &&Event| matches!(event, Event::ModelReplied(_));
         match command {
-            Command::AskModel { history } => {
+            Command::AskModel(ModelCall { history, .. }) => {
                 let turns = history.iter().filter(|entry| matches!(***entry, Entry::Turn { .. })).count();
                 assert_eq!(turns, events.iter().copied().filter(is_reply).count(), "a model call is repeated");
             }
-            Command::CallTool { call, .. } => {
+            Command::CallTool(ToolTry { call, .. }) => {
                 let turn = events.rsplit(is_reply).next().unwrap();
                 assert!(turn.iter().any(|event| matches!(event, Event::CallStarted(it) if it.call == *call)));
                 assert!(!turn.iter().any(|event| matches!(event, Event::CallFinished(it) if it.call == *call)));
@@ -227,14 +242,21 @@ impl World {
 
     fn perform(&mut self, job: &Assignment, command: Command) -> Reply {
         match command {
-            Command::AskModel { history } => {
+            Command::AskModel(ModelCall { model, history, .. }) => {
                 let offers: Vec<Offer> = self.team.tools.iter().map(|(name, it)| Offer::declared(name, it)).collect();
-                let usage = Usage { model_calls: 1, ..Usage::default() };
-                Reply::Model(Completion { usage, reply: admit(script::reply(job, &history), &offers) })
+                let usage = Usage { model_calls: 1, input_tokens: 10, ..Usage::default() };
+                let reply = script::reply(&model, job, &history).and_then(|turn| admit(turn, &offers));
+                Reply::Model(Completion { usage, reply })
             }
-            Command::CallTool { call, tool, arguments, .. } => {
-                Reply::Tool { call, outcome: self.outside.call(&tool, &arguments) }
+            Command::CallTool(ToolTry { call, .. }) if self.dice.f64() < self.mishaps.queues => {
+                Reply::Tool { call, reply: ToolReply::Deferred }
             }
+            Command::CallTool(it) => {
+                let outcome = self.outside.call(it.fallback.as_ref().unwrap_or(&it.tool), &it.arguments, it.no_cache);
+                Reply::Tool { call: it.call, reply: outcome.into() }
+            }
+            Command::AwaitTool { call, .. } => Reply::Tool { call, reply: ToolReply::Admitted(Ok(())) },
+            Command::Recall { call, .. } => Reply::Tool { call, reply: ToolReply::Recalled(None) },
             Command::RunCheck { .. } => Reply::Check(ToolOutcome::Done(String::new())),
             Command::Supervise(step) => Reply::Advice(planaria_supervisor::advise(&step)),
             Command::Sleep { until_ms } => {
@@ -249,13 +271,14 @@ impl World {
         let Some(request) = self.run().summary().waiting.pop() else { return false };
         let is_done = self.outside.writes_by_tool().iter().any(|(tool, _)| *tool == request.tool);
         let choice = match request.kind() {
-            RequestKind::Approval => Choice::Approve,
+            RequestKind::Approval | RequestKind::Escalation => Choice::Approve,
             RequestKind::UnknownOutcome if is_done => Choice::Done,
             RequestKind::UnknownOutcome => Choice::NotDone,
         };
         self.doubts_settled += usize::from(choice != Choice::Approve);
         let decision = Decision { request: request.id.clone(), choice: choice.into(), ..Decision::default() };
-        self.post(letter_to_orchestrator(RUN, request.id, Kind::Decision(decision)));
+        let letter = self.letter(Kind::Decision(decision));
+        self.post(letter);
         true
     }
 }

@@ -33,6 +33,10 @@ pub fn relay(tool: &'static str) -> impl Fn(&Request) -> Act {
     move |request| request.results().last().map_or_else(|| call(tool, json!({"n": 1})), say)
 }
 
+pub fn task(id: &str, needs: &[&str]) -> Value {
+    json!({"id": id, "agent": "clerk", "goal": format!("Do {id}."), "needs": needs})
+}
+
 /// A run's recoveries, as `class:action`.
 pub fn recoveries(run: &Value) -> Vec<String> {
     let word = |it: &Value| format!("{}:{}", it["class"].as_str().unwrap(), it["action"].as_str().unwrap());
@@ -74,6 +78,23 @@ impl Stage {
         self.clerk()["tools"].as_array_mut().unwrap().push(name.into());
     }
 
+    /// A tool that the clerk is not offered.
+    pub fn spare_tool(&mut self, name: &str, effect: &str, script: impl Fn(&Request) -> Act + Send + 'static) {
+        self.tool(name, effect, script);
+        self.clerk()["tools"].as_array_mut().unwrap().pop();
+    }
+
+    /// Adds keys to a model or a tool.
+    pub fn set(&mut self, name: &str, keys: Value) {
+        let section = if self.team["models"].get(name).is_some() { "models" } else { "tools" };
+        self.team[section][name].as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
+    }
+
+    pub fn start_batch(&self, runs: usize, concurrency: usize) -> Process {
+        std::fs::write(self.path("batch.jsonl"), "{\"goal\": \"Go.\"}\n".repeat(runs)).unwrap();
+        self.start(&["run", "team.yaml", "--batch", "batch.jsonl", "--concurrency", &concurrency.to_string()])
+    }
+
     pub fn count(&self, name: &str) -> usize {
         self.mock.seen(name).len()
     }
@@ -109,6 +130,11 @@ impl Stage {
 
     pub async fn run(&self) -> Done {
         self.start_run().finish().await
+    }
+
+    pub fn stored_text(&self) -> String {
+        let files = std::fs::read_dir(self.path(".planaria")).unwrap().flat_map(|it| std::fs::read(it.unwrap().path()));
+        String::from_utf8_lossy(&files.collect::<Vec<_>>().concat()).into_owned()
     }
 
     pub async fn story(&self) -> String {

@@ -1,22 +1,31 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use planaria_calls::{Command, Event, Input, Reply, Session, Step, ToolOutcome};
+use planaria_calls::{Command, Event, Input, ModelCall, Reply, Session, Step, ToolOutcome, ToolReply, ToolTry};
 use planaria_models::{Completion, Entry};
-use planaria_proto::{Allowance, Assignment, Brief, Effect, Message, ToolCall, Turn, Usage, outcome};
+use planaria_proto::{
+    Allowance, Assignment, Brief, Choice, Decision, Effect, Fault, FaultClass, Message, ToolCall, Turn, Usage, outcome,
+};
 use planaria_team::Team;
 use planaria_worker::Attempt;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
 
-fn session(round: u32) -> Session {
-    let source = "name: t\nmodels: { m: { provider: ollama, model: m } }\nagents: { a: { model: m } }";
+fn session_with(round: u32, decision: Option<Decision>) -> Session {
+    let source = "name: t\nmodels: { m: { provider: openai, model: m } }\nagents: { a: { model: m } }";
     let assignment = Assignment {
         round,
+        decision,
         brief: Some(Brief { agent: "a".into(), ..Brief::default() }),
-        allowance: Some(Allowance { steps: 10, recoveries: 10 }),
+        allowance: Some(Allowance { steps: 1000, recoveries: 100, tokens: 1, nano_usd: 1 }),
         ..Assignment::default()
     };
     let team = Arc::new(Team::parse(Path::new("team.yaml"), source).unwrap());
     Session::new(Box::new(Attempt::new(team, Arc::new(assignment))))
+}
+
+fn session(round: u32) -> Session {
+    session_with(round, None)
 }
 
 fn claimed() -> Session {
@@ -32,14 +41,14 @@ fn model_calls(session: &mut Session, effect: Effect, tools: &[&str]) -> Step {
 }
 
 fn tool_returns(session: &mut Session, call: u32, result: &str) -> Step {
-    session.handle(vec![Input::Replied(Reply::Tool { call, outcome: ToolOutcome::Done(result.into()) })], 3)
+    session.handle(vec![Input::Replied(Reply::Tool { call, reply: ToolOutcome::Done(result.into()).into() })], 3)
 }
 
 fn keys(tools: &[&str]) -> Vec<String> {
     let mut session = claimed();
     let mut step = model_calls(&mut session, Effect::Write, tools);
     let mut keys = Vec::new();
-    while let [Command::CallTool { call, key, .. }] = &step.commands[..] {
+    while let [Command::CallTool(ToolTry { call, key, .. })] = &step.commands[..] {
         keys.push(key.clone().unwrap());
         step = tool_returns(&mut session, *call, "done");
     }
@@ -93,6 +102,75 @@ fn a_long_result_is_stored_whole_and_shown_in_part() {
     let step = tool_returns(&mut session, 0, &"x".repeat(1_000_000));
 
     assert!(step.record.unwrap().encoded_len() > 1_000_000);
-    let [Command::AskModel { history }] = &step.commands[..] else { panic!("the model is next") };
-    assert!(matches!(&*history[0], Entry::Turn { results, .. } if (90_000..=100_000).contains(&results[0].len())));
+    let [Command::AskModel(ModelCall { history, needs_paging: true, .. })] = &step.commands[..] else {
+        panic!("the model is next")
+    };
+    assert!(matches!(&*history[0], Entry::Turn { results, .. } if (90_000..=101_000).contains(&results[0].len())));
+}
+
+#[test]
+fn an_approval_is_not_applied_to_a_later_call() {
+    let mut first = session(1);
+    let log = [first.claim("worker", Vec::new(), 1), model_calls(&mut first, Effect::Destructive, &["wipe"])];
+    let log = log.map(|step| step.record.unwrap().encode_to_vec());
+    for (request, calls) in [("q0-1", 1), ("an earlier one", 0)] {
+        let decision = Decision { request: request.into(), choice: Choice::Approve.into(), ..Decision::default() };
+        let mut second = session_with(2, Some(decision));
+        log.iter().for_each(|record| second.replay(record).unwrap());
+        assert_eq!(second.claim("worker", Vec::new(), 2).commands.len(), calls);
+    }
+}
+
+#[test]
+fn a_write_that_waits_its_turn_is_not_in_doubt_and_does_not_hold_up_a_drain() {
+    let mut session = claimed();
+    model_calls(&mut session, Effect::Write, &["pay"]);
+    let step = session.handle(vec![Input::Replied(Reply::Tool { call: 0, reply: ToolReply::Deferred })], 2);
+    assert!(matches!(step.commands[..], [Command::AwaitTool { .. }]));
+
+    let admitted = Input::Replied(Reply::Tool { call: 0, reply: ToolReply::Admitted(Ok(())) });
+    let step = session.handle(vec![admitted, Input::Drain], 3);
+    assert!(step.handed_back && step.record.is_none());
+}
+
+fn bytes_of(history: &[Arc<Entry>]) -> usize {
+    let bytes = |entry: &Arc<Entry>| match &**entry {
+        Entry::Note(note) => note.len(),
+        Entry::Turn { turn, results } => {
+            assert_eq!(turn.calls.len(), results.len(), "a call has lost its result");
+            results.iter().map(String::len).sum()
+        }
+    };
+    history.iter().map(bytes).sum()
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn any_history_comes_to_fit_a_hidden_window_with_few_recoveries(
+        turns in proptest::collection::vec(proptest::collection::vec(1..9_000usize, 1..4), 1..60),
+        window in 4_000..40_000usize,
+    ) {
+        let (mut session, mut overflows) = (claimed(), 0);
+        for (turn, sizes) in turns.iter().enumerate() {
+            let mut step = model_calls(&mut session, Effect::Read, &vec!["look"; sizes.len()]);
+            for (call, size) in (0..).zip(sizes) {
+                step = tool_returns(&mut session, call, &format!("<{turn}>{}", "é".repeat(*size)));
+            }
+            let history = loop {
+                let [Command::AskModel(ModelCall { history, .. })] = &step.commands[..] else { panic!("{step:?}") };
+                if bytes_of(history) <= window {
+                    break history.clone();
+                }
+                overflows += 1;
+                let reply = Err(Fault::new(FaultClass::ContextOverflow, "too long"));
+                step = session.handle(vec![Input::Replied(Reply::Model(Completion { usage: Usage::default(), reply }))], 4);
+            };
+            let Entry::Turn { results, .. } = &**history.last().unwrap() else { panic!("the latest turn is gone") };
+            let mark = format!("<{turn}>");
+            prop_assert!(results.iter().all(|result| result.starts_with(&mark)));
+        }
+        prop_assert!(overflows <= 8, "{overflows} overflows");
+    }
 }

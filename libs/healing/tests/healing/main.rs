@@ -1,23 +1,41 @@
 use std::time::{Duration, UNIX_EPOCH};
 
-use planaria_healing::{Cure, Target, cure, delay, retry_after_ms, tool_status};
-use planaria_proto::{Action, Effect};
+use planaria_healing::{Fit, POLICY, choose, delay, needs_person, retry_after_ms, tool_status};
+use planaria_proto::{Action, Effect, FaultClass};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 #[test]
-fn a_write_is_retried_only_when_the_status_says_that_it_was_not_done() {
-    let retry = Some(Cure::Act(Action::Retry));
-    let cases = [
-        (429, retry, retry),
-        (503, retry, Some(Cure::AskPerson)),
-        (504, retry, Some(Cure::AskPerson)),
-        (401, Some(Cure::None), Some(Cure::None)),
-        (404, None, None),
-    ];
-    for (status, for_read, for_write) in cases {
-        let cure_for = |effect| tool_status(status, String::new()).map(|fault| cure(&fault, Target::Tool(effect)));
-        assert_eq!([Effect::Read, Effect::Write, Effect::Destructive].map(cure_for), [for_read, for_write, for_write]);
+fn a_write_needs_a_person_unless_the_status_says_that_it_was_not_done() {
+    for (status, for_write) in [(429, false), (401, false), (503, true), (504, true)] {
+        let fault = tool_status(status, String::new()).unwrap();
+        let effects = [Effect::Read, Effect::Idempotent, Effect::Write, Effect::Destructive];
+        assert_eq!(effects.map(|effect| needs_person(&fault, effect)), [false, false, for_write, for_write]);
+    }
+    assert_eq!(tool_status(404, String::new()), None);
+}
+
+#[test]
+fn an_action_that_has_failed_is_chosen_only_when_nothing_better_is_left() {
+    let choice = |retry, fallback| choose(FaultClass::Timeout, |it| if it == Action::Retry { retry } else { fallback });
+    assert_eq!(choice(Fit::Good, Fit::Good), Some(Action::Retry));
+    assert_eq!(choice(Fit::Poor, Fit::Good), Some(Action::Fallback));
+    assert_eq!(choice(Fit::Poor, Fit::Impossible), Some(Action::Retry));
+    assert_eq!(choice(Fit::Impossible, Fit::Impossible), None);
+}
+
+#[test]
+fn the_manual_prints_the_table_and_the_table_has_every_class_once() {
+    fn cell(names: &[impl ToString]) -> String {
+        names.iter().map(|name| format!("`{}`", name.to_string())).collect::<Vec<_>>().join(", ")
+    }
+    let manual = include_str!("../../../../docs/healing.md");
+    for (classes, actions) in POLICY {
+        let row = format!("| {} | {} |", cell(classes), cell(actions));
+        assert!(manual.contains(&row), "docs/healing.md lacks {row}");
+    }
+    for class in (1..).map_while(|number| FaultClass::try_from(number).ok()) {
+        assert_eq!(POLICY.iter().filter(|(classes, _)| classes.contains(&class)).count(), 1, "{class}");
     }
 }
 

@@ -12,6 +12,7 @@ pub(crate) use client::Clients;
 use redirect::MOST_REDIRECTS;
 pub(crate) use request::Blueprint;
 
+use crate::How;
 use crate::Reply;
 
 pub(crate) async fn call(
@@ -19,9 +20,9 @@ pub(crate) async fn call(
     blueprint: &Blueprint,
     effect: Effect,
     arguments: &Map<String, Value>,
-    key: Option<&str>,
+    how: How<'_>,
 ) -> Result<Reply, Fault> {
-    let mut request = blueprint.request(arguments, key)?;
+    let mut request = blueprint.request(arguments, how)?;
     for _ in 0..=MOST_REDIRECTS {
         // The builder turns a user and password in the URL into a header.
         let mut sending = clients.for_url(&request.url)?.request(request.method.clone(), request.url.clone());

@@ -4,11 +4,12 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use planaria_proto::Fault;
 use planaria_team::{Endpoint, Part, Template, variable};
 use reqwest::Method;
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{ACCEPT, CACHE_CONTROL, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use serde_json::{Map, Value};
 use url::Url;
 
 use super::client::{configured_headers, parse_url};
+use crate::How;
 use crate::outcome::bad_setup;
 use crate::slots::as_text;
 
@@ -48,7 +49,7 @@ impl Blueprint {
         Ok(Self { method, start, rest, headers })
     }
 
-    pub(super) fn request(&self, arguments: &Map<String, Value>, key: Option<&str>) -> Result<Request, Fault> {
+    pub(super) fn request(&self, arguments: &Map<String, Value>, how: How) -> Result<Request, Fault> {
         let mut text = self.start.clone();
         for (name, following) in &self.rest {
             text.extend(utf8_percent_encode(&arguments.get(name).map(as_text).unwrap_or_default(), RESERVED));
@@ -65,7 +66,10 @@ impl Blueprint {
             Some(serde_json::to_vec(&others.map(|(name, value)| (name.clone(), value.clone())).collect::<Map<_, _>>()))
         };
         let mut headers = self.headers.clone();
-        if let Some(key) = key {
+        if how.no_cache {
+            headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
+        }
+        if let Some(key) = how.key {
             headers.insert(IDEMPOTENCY_KEY, HeaderValue::from_str(key).map_err(bad_setup)?);
         }
         Ok(Request { method: self.method.clone(), url, headers, body: body.transpose().map_err(bad_setup)? })

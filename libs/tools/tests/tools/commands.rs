@@ -31,7 +31,7 @@ async fn an_argument_is_one_word_that_no_shell_reads() {
 #[tokio::test]
 async fn arguments_arrive_on_stdin_and_the_key_in_a_variable() {
     let bench = script(r#"read -r input; echo "$input $PLANARIA_IDEMPOTENCY_KEY""#, json!({}));
-    let outcome = bench.toolbox.call("it", json!({ "n": 1 }).as_object().unwrap(), Some("k1")).await;
+    let outcome = bench.toolbox.call("it", json!({ "n": 1 }).as_object().unwrap(), crate::support::KEYED).await;
     assert_eq!(outcome, done(r#"{"n":1} k1"#));
 }
 

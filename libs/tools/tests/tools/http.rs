@@ -46,7 +46,7 @@ async fn a_post_has_its_other_arguments_in_the_body_and_carries_the_key() {
     let site = Site::new(|_| "paid").await;
     let bench = Bench::with_tool(tool("POST", &format!("{}/orders/{{id}}/refunds", site.url)));
     let arguments = json!({ "id": 7, "amount": 12.5 });
-    assert_eq!(bench.toolbox.call("it", arguments.as_object().unwrap(), Some("k1")).await, done("paid"));
+    assert_eq!(bench.toolbox.call("it", arguments.as_object().unwrap(), crate::support::KEYED).await, done("paid"));
     let seen = &site.seen()[0];
     assert_eq!((&*seen.line, &seen.body), ("POST /orders/7/refunds", &json!({ "amount": 12.5 })));
     assert_eq!([&seen.headers["idempotency-key"], &seen.headers["content-type"]], ["k1", "application/json"]);

@@ -132,7 +132,7 @@ async fn a_rejected_call_is_a_no_and_an_internal_error_is_a_fault() {
 async fn noise_on_stdout_gets_no_reply() {
     let bench = bench_with(server());
     assert_eq!(bench.call("it.noisy", json!({})).await, done("quiet"));
-    assert_eq!(bench.toolbox.call("it.greet", &Default::default(), Some("k1")).await, done("hello"));
+    assert_eq!(bench.toolbox.call("it.greet", &Default::default(), crate::support::KEYED).await, done("hello"));
     let received = bench.read("received");
     assert!(!received.contains("error") && received.contains(r#""planaria/idempotency-key":"k1""#), "{received}");
 }

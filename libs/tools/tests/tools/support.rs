@@ -9,10 +9,12 @@ use axum::response::{IntoResponse, Response};
 use parking_lot::Mutex;
 use planaria_proto::{Fault, FaultClass};
 use planaria_team::Team;
-use planaria_tools::{Offer, Reply, Toolbox};
+use planaria_tools::{How, Offer, Reply, Toolbox};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::net::{TcpListener, TcpSocket};
+
+pub const KEYED: How = How { key: Some("k1"), no_cache: false };
 
 /// A test cannot safely set a variable, so one that Cargo sets plays the secret.
 pub const SECRET_VARIABLE: &str = "${CARGO_PKG_DESCRIPTION}";
@@ -47,7 +49,7 @@ impl Bench {
     }
 
     pub async fn call(&self, tool: &str, arguments: Value) -> Outcome {
-        self.toolbox.call(tool, arguments.as_object().unwrap(), None).await
+        self.toolbox.call(tool, arguments.as_object().unwrap(), How::default()).await
     }
 
     pub fn write(&self, file: &str, text: &str) {
