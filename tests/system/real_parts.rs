@@ -1,7 +1,8 @@
-//! A real MCP server, and the README's example on the real local model.
+//! A real MCP server, a real llama.cpp server, and the README's example on the real local model.
 
 use std::time::Duration;
 
+use planaria_testkit::RealServer;
 use serde_json::{Value, json};
 
 use crate::stage::*;
@@ -27,6 +28,36 @@ async fn a_real_mcp_server_answers_and_refuses() {
     let run = stage.run().await.ended("succeeded");
     assert_eq!((&run["output"], recoveries(&run).len()), (&json!({"gap": "+9.0h"}), 0));
     assert!(stage.mock.seen("worker")[1].results()[0].contains("Atlantis"));
+}
+
+#[tokio::test]
+#[ignore = "needs llama.cpp"]
+async fn a_run_outlives_a_llama_cpp_server_that_is_killed_in_the_middle_of_it() {
+    let (mut stage, mut server) = (Stage::new().await, RealServer::llama_cpp().started());
+    let base_url = format!("http://{}/v1", server.address());
+    stage.team["models"]["worker"] =
+        json!({"provider": "openai", "model": "any", "base_url": base_url, "temperature": 0});
+    stage.tool("get_stock", "read", |request| gated(ok(json!({"sku": request.body["sku"], "units": 42}))));
+    let parameters = json!({"type": "object", "properties": {"sku": {"type": "string"}}, "required": ["sku"]});
+    stage.set(
+        "get_stock",
+        json!({"parameters": parameters, "description": "Look up how many units of a product are in stock."}),
+    );
+    stage.clerk()["instructions"] = json!("You look after the stockroom.");
+    stage.clerk()["checks"] = json!([{"called": "get_stock"}, {"expr": "output.contains('42')"}]);
+    stage.team["budget"] = json!({"recoveries": 30});
+
+    let command = stage.start(&["run", "team.yaml", "How many units of A-1 are in stock?", "--id", "r1"]);
+    stage.until_seen("get_stock", 1).await;
+    stage.mock.open_gate();
+    let after_the_call = async || stage.story().await.split_once("✓ get_stock").map(|(_, rest)| rest.to_owned());
+    until("the second model call", async || after_the_call().await.is_some()).await;
+    server.kill();
+    until("the fault", async || after_the_call().await.is_some_and(|story| story.contains("↻ retry"))).await;
+    server.restart();
+
+    let run = command.finish_within(Duration::from_secs(300)).await.ended("succeeded");
+    assert!(run["output"].as_str().unwrap().contains("A-1") && stage.count("get_stock") == 1, "{run}");
 }
 
 async fn ask_the_stockroom(goal: &str) -> Done {

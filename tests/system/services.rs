@@ -1,13 +1,13 @@
 //! The four binaries on a real nats-server.
 
 use nix::sys::signal::Signal;
-use planaria_testkit::NatsServer;
+use planaria_testkit::RealServer;
 use serde_json::{Value, json};
 
 use crate::stage::*;
 
-async fn role(stage: &Stage, nats: &NatsServer, name: &str) -> Server {
-    let (url, team) = (nats.url(), ["--team", "team.yaml"]);
+async fn role(stage: &Stage, nats: &RealServer, name: &str) -> Server {
+    let (url, team) = (nats.address(), ["--team", "team.yaml"]);
     let args = [&["--nats", &url][..], if name == "orchestrator" { &team[..] } else { &[] }].concat();
     stage.server(&format!("planaria-{name}"), &args).await
 }
@@ -38,7 +38,7 @@ async fn on_nats_the_services_start_in_any_order_and_each_does_its_part() {
     stage.clerk()["checks"] = json!([{"expr": "output == 'right'"}]);
     (stage.team["planner"], stage.team["critic"]) = (json!({"model": "boss"}), json!({"model": "critic"}));
 
-    let mut nats = NatsServer::stopped();
+    let mut nats = RealServer::nats();
     let mut services = Vec::new();
     for name in ["worker", "supervisor", "critic", "orchestrator"] {
         services.push(role(&stage, &nats, name).await);
@@ -69,8 +69,9 @@ async fn on_nats_another_worker_takes_over_and_a_frozen_one_is_fenced_out() {
             (_, done @ 0..2) => call("pay", json!({"n": done})),
             _ => say("done"),
         });
-        let nats = NatsServer::start();
-        let (orchestrator, first) = (role(&stage, &nats, "orchestrator").await, role(&stage, &nats, "worker").await);
+        let nats = RealServer::nats().started();
+        let (orchestrator, mut first) =
+            (role(&stage, &nats, "orchestrator").await, role(&stage, &nats, "worker").await);
         start(&orchestrator, "r1").await;
         stage.until_seen("worker", 2).await;
         first.process.signal(harm);
@@ -82,10 +83,7 @@ async fn on_nats_another_worker_takes_over_and_a_frozen_one_is_fenced_out() {
         stage.mock.open_gate();
         if harm == Signal::SIGSTOP {
             first.process.signal(Signal::SIGCONT);
-            let mut process = first.process;
-            let mut log =
-                tokio::io::AsyncBufReadExt::lines(tokio::io::BufReader::new(process.0.stderr.take().unwrap()));
-            while !log.next_line().await.unwrap().unwrap().contains("another process wrote to this log first") {}
+            first.process.until_it_says("is let go: another process wrote").await;
         }
         let amounts: Vec<Value> = stage.mock.seen("pay").iter().map(|it| it.body["n"].clone()).collect();
         assert_eq!(amounts, [0, 1], "{harm}");
@@ -98,7 +96,7 @@ async fn on_nats_an_outage_does_not_put_writes_under_way_in_doubt() {
     let mut stage = Stage::new().await;
     stage.tool("pay", "write", |_| gated(ok(json!("paid"))));
     stage.model("worker", relay("pay"));
-    let mut nats = NatsServer::start();
+    let mut nats = RealServer::nats().started();
     let (orchestrator, _holder) = (role(&stage, &nats, "orchestrator").await, role(&stage, &nats, "worker").await);
     for n in 0..8 {
         start(&orchestrator, &format!("r{n}")).await;

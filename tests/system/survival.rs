@@ -53,18 +53,13 @@ async fn a_second_command_leaves_a_live_run_alone_and_takes_it_over_when_the_fir
 
 #[tokio::test]
 async fn ctrl_c_lets_a_write_finish_and_says_how_to_resume() {
-    use tokio::io::{AsyncBufReadExt, BufReader};
-
     let mut stage = Stage::new().await;
     stage.tool("pay", "write", |_| gated(ok(json!("paid"))));
     stage.model("worker", relay("pay"));
     let mut command = stage.start_run();
     stage.until_seen("pay", 1).await;
     command.signal(Signal::SIGINT);
-    let (mut lines, mut said) = (BufReader::new(command.0.stderr.take().unwrap()).lines(), String::new());
-    while !said.contains("Letting tools finish") {
-        said += &lines.next_line().await.unwrap().unwrap();
-    }
+    let said = command.until_it_says("Letting tools finish").await;
     stage.mock.open_gate();
 
     assert!(said.contains("planaria resume r1"), "{said}");

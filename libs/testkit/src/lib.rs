@@ -12,37 +12,44 @@ pub fn free_address() -> SocketAddr {
     TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr()).expect("a free port")
 }
 
-/// The `nats-server` on `PATH`, as `deploy/` sets it up, in a folder of its own. Clients wait for it to come up.
-pub struct NatsServer {
+/// A server that a test can kill and start again. It listens on loopback, and clients wait for it to come up.
+pub struct RealServer {
     address: SocketAddr,
-    store: TempDir,
+    command: Command,
     process: Option<Child>,
+    _store: Option<TempDir>,
 }
 
-impl NatsServer {
-    pub fn start() -> Self {
-        let mut server = Self::stopped();
-        server.restart();
-        server
+impl RealServer {
+    /// The `nats-server` on `PATH`, as `deploy/` sets it up, in a folder of its own. It is not started yet.
+    pub fn nats() -> Self {
+        let (address, store) = (free_address(), tempfile::tempdir().expect("a temporary folder"));
+        let mut command = Command::new("nats-server");
+        command.args(["-c", CONFIG, "-p", &address.port().to_string(), "-sd"]).arg(store.path());
+        Self { address, command, process: None, _store: Some(store) }
     }
 
-    /// Has an address, but does not listen until `restart`.
-    pub fn stopped() -> Self {
-        Self { address: free_address(), store: tempfile::tempdir().expect("a temporary folder"), process: None }
+    /// llama.cpp with a small model, as `.ci/llama/install` sets it up. It is not started yet.
+    pub fn llama_cpp() -> Self {
+        let (address, mut command) = (free_address(), Command::new("planaria-llama-server"));
+        command.arg(address.port().to_string());
+        Self { address, command, process: None, _store: None }
     }
 
-    pub fn url(&self) -> String {
-        format!("nats://{}", self.address)
+    pub fn started(mut self) -> Self {
+        self.restart();
+        self
+    }
+
+    pub fn address(&self) -> String {
+        self.address.to_string()
     }
 
     pub fn restart(&mut self) {
         self.kill();
-        let process = Command::new("nats-server")
-            .args(["-c", CONFIG, "-p", &self.address.port().to_string(), "-sd"])
-            .arg(self.store.path())
-            .stderr(Stdio::null())
-            .spawn();
-        self.process = Some(process.expect("nats-server should be on PATH; see docs/testing.md"));
+        let process = self.command.stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        let program = self.command.get_program().display();
+        self.process = Some(process.unwrap_or_else(|_| panic!("{program} should be on PATH; see docs/testing.md")));
     }
 
     pub fn kill(&mut self) {
@@ -53,7 +60,7 @@ impl NatsServer {
     }
 }
 
-impl Drop for NatsServer {
+impl Drop for RealServer {
     fn drop(&mut self) {
         self.kill();
     }

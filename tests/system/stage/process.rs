@@ -6,6 +6,7 @@ use std::time::Duration;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::Value;
+use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Child;
 
 /// Only a stuck test waits this long.
@@ -32,6 +33,18 @@ pub struct Process(pub Child);
 impl Process {
     pub fn signal(&self, signal: Signal) {
         kill(Pid::from_raw(self.0.id().unwrap() as i32), signal).unwrap();
+    }
+
+    /// Returns all of stderr so far.
+    pub async fn until_it_says(&mut self, words: &str) -> String {
+        let (mut lines, mut said) = (BufReader::new(self.0.stderr.as_mut().unwrap()).lines(), String::new());
+        while !said.contains(words) {
+            let Ok(Ok(Some(line))) = tokio::time::timeout(PATIENCE, lines.next_line()).await else {
+                panic!("it never said {words:?}, only: {said}")
+            };
+            said += &(line + "\n");
+        }
+        said
     }
 
     pub async fn kill(mut self) {

@@ -6,7 +6,7 @@ mod promises;
 use std::sync::Arc;
 
 use planaria_fabric::{Embedded, Nats};
-use planaria_testkit::NatsServer;
+use planaria_testkit::RealServer;
 
 macro_rules! on_both_backends {
     ($($promise:ident),* $(,)?) => {
@@ -24,8 +24,8 @@ macro_rules! on_both_backends {
             $(#[tokio::test]
             #[ignore = "needs nats-server"]
             async fn $promise() {
-                let server = NatsServer::start();
-                promises::$promise(Arc::new(Nats::connect(&server.url()).await.unwrap())).await;
+                let server = RealServer::nats().started();
+                promises::$promise(Arc::new(Nats::connect(&server.address()).await.unwrap())).await;
             })*
         }
     };
@@ -53,8 +53,8 @@ async fn on_nats_work_goes_on_across_a_killed_server() {
     use futures::StreamExt;
     use planaria_fabric::{Fabric, Position};
 
-    let mut server = NatsServer::start();
-    let fabric = Nats::connect(&server.url()).await.unwrap();
+    let mut server = RealServer::nats().started();
+    let fabric = Nats::connect(&server.address()).await.unwrap();
     let first = promises::append(&fabric, "log", Position::START, "before").await.unwrap();
     promises::send(&fabric, "queue", "run", "letter").await;
     server.kill();

@@ -12,7 +12,7 @@ use planaria_fabric::{Embedded, Fabric, Nats, Position};
 use planaria_gates::{Gates, Patience};
 use planaria_proto::{Fault, FaultClass};
 use planaria_team::{Limits, Rate};
-use planaria_testkit::NatsServer;
+use planaria_testkit::RealServer;
 
 const WAIT: Patience = Patience { can_skip: false, deadline_ms: u64::MAX };
 const SKIP: Patience = Patience { can_skip: true, deadline_ms: u64::MAX };
@@ -37,8 +37,8 @@ async fn soon<T>(work: impl Future<Output = T>) -> T {
     tokio::time::timeout(Duration::from_secs(60), work).await.expect("it never ended")
 }
 
-async fn connect(server: &NatsServer) -> Arc<dyn Fabric> {
-    let fabric = Nats::connect(&server.url()).await.unwrap();
+async fn connect(server: &RealServer) -> Arc<dyn Fabric> {
+    let fabric = Nats::connect(&server.address()).await.unwrap();
     fabric.read("waits until the server is up", Position::START).await.unwrap();
     Arc::new(fabric)
 }
@@ -60,7 +60,7 @@ macro_rules! on_both_backends {
             $(#[tokio::test]
             #[ignore = "needs nats-server"]
             async fn $promise() {
-                let server = NatsServer::start();
+                let server = RealServer::nats().started();
                 soon(sharing::$promise(connect(&server).await, connect(&server).await)).await;
             })*
         }
@@ -80,7 +80,7 @@ on_both_backends!(
 #[tokio::test]
 #[ignore = "needs nats-server"]
 async fn on_nats_limits_are_local_in_an_outage_and_shared_again_after_it() {
-    let mut server = NatsServer::start();
+    let mut server = RealServer::nats().started();
     let (one, two) = (Gates::new(connect(&server).await), Gates::new(connect(&server).await));
     let (one, two) = (one.gate("tool", at_a_time(1)), two.gate("tool", at_a_time(1)));
     server.kill();

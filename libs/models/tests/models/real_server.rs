@@ -1,15 +1,13 @@
-//! Against a real OpenAI-compatible server, at the address in `PLANARIA_TEST_SERVER`.
+//! Against a real llama.cpp server.
 
 use std::time::{Duration, Instant};
 
 use planaria_models::{Entry, Models, Opening, ToolSpec};
 use planaria_proto::FaultClass::*;
+use planaria_testkit::RealServer;
 use serde_json::{Value, json};
 
 use crate::mock::*;
-
-const SERVER: &str = "provider: openai, model: '${PLANARIA_TEST_MODEL:-any}', base_url: '${PLANARIA_TEST_SERVER}', \
-    temperature: 0, max_tokens: 100";
 
 fn stockroom() -> Opening {
     let tool = ToolSpec {
@@ -22,9 +20,11 @@ fn stockroom() -> Opening {
 }
 
 #[tokio::test]
-#[ignore = "needs a server, such as llama.cpp's, with a window under 100,000 tokens"]
-async fn it_loads_calls_a_tool_answers_keeps_to_a_schema_and_overflows() {
-    let models = Models::new(team(SERVER), None);
+#[ignore = "needs llama.cpp"]
+async fn llama_cpp_loads_calls_a_tool_answers_keeps_to_a_schema_and_overflows() {
+    let server = RealServer::llama_cpp().started();
+    let model = format!("provider: openai, model: any, base_url: 'http://{}/v1', temperature: 0", server.address());
+    let models = Models::new(team(&model), None);
     let deadline = Instant::now() + Duration::from_secs(60);
     let turn = loop {
         match models.complete("smart", &prompt_from(stockroom(), [])).await.reply {
@@ -43,7 +43,7 @@ async fn it_loads_calls_a_tool_answers_keeps_to_a_schema_and_overflows() {
     assert!(answer.usage.input_tokens > 0 && answer.usage.output_tokens > 0);
     assert!(answer.reply.unwrap().text.contains("42"));
 
-    let constrained = Models::new(team(&format!("{SERVER}, structured_output: true")), None);
+    let constrained = Models::new(team(&format!("{model}, structured_output: true")), None);
     let question = Opening { user: "How many legs has a cat?".into(), ..opening(None, Some(schema())) };
     let answer = constrained.complete("smart", &prompt_from(question, [])).await.reply.unwrap();
     assert!(serde_json::from_str::<Value>(&answer.text).unwrap()["n"].is_i64(), "{}", answer.text);
