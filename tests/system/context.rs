@@ -54,9 +54,12 @@ async fn a_known_window_is_never_overflowed_and_an_unknown_one_once() {
 }
 
 #[tokio::test]
-async fn a_goal_that_does_not_fit_fails_at_once() {
+async fn a_goal_that_does_not_fit_is_put_to_each_model_once() {
     let mut stage = Stage::new().await;
-    stage.model("worker", |_| Act::Http(400, json!({"error": {"message": "prompt is too long"}})));
-    assert_failure(&stage.run().await.ended("failed"), "context_overflow", "model `worker`");
-    assert_eq!(stage.count("worker"), 1);
+    for model in ["worker", "spare"] {
+        stage.model(model, |_| Act::Http(400, json!({"error": {"message": "prompt is too long"}})));
+    }
+    stage.set("worker", json!({"fallback": "spare"}));
+    assert_failure(&stage.run().await.ended("failed"), "context_overflow", "model `spare`");
+    assert_eq!((stage.count("worker"), stage.count("spare")), (1, 1));
 }

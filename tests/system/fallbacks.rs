@@ -24,6 +24,26 @@ async fn a_model_is_retried_before_its_fallback_which_gets_the_last_recovery_at_
 }
 
 #[tokio::test]
+async fn a_task_among_many_does_not_take_its_small_share_for_the_last_recovery() {
+    let mut stage = Stage::new().await;
+    stage.model("worker", in_turn([status(503), say("done")]));
+    stage.model("spare", |_| say("done"));
+    stage.set("worker", json!({"fallback": "spare"}));
+    stage.team["plan"] = (0..24).map(|n| task(&format!("t{n}"), &[])).collect();
+    assert_eq!(recoveries(&stage.run().await.ended("succeeded")), ["unavailable:retry"]);
+}
+
+#[tokio::test]
+async fn retry_after_holds_other_runs_back_too() {
+    let mut stage = Stage::new().await;
+    stage.model("worker", |_| Act::RetryAfter("200"));
+    stage.model("spare", |_| say("done"));
+    stage.set("worker", json!({"fallback": "spare"}));
+    let done = stage.start_batch(5, 1).finish().await;
+    assert_eq!((done.code, stage.count("worker"), stage.count("spare")), (Some(0), 1, 5));
+}
+
+#[tokio::test]
 async fn a_fallback_that_cannot_work_hands_the_call_back() {
     let mut stage = Stage::new().await;
     stage.tool("look", "read", in_turn([status(503), status(503), ok(json!(7))]));

@@ -37,6 +37,14 @@ async fn a_repeated_answer_is_not_judged_again() {
 }
 
 #[tokio::test]
+async fn an_answer_whose_check_timed_out_is_checked_again() {
+    let mut stage = Stage::new().await;
+    stage.model("worker", |_| say("same"));
+    stage.clerk()["checks"] = json!([{"command": ["sh", "-c", "! mkdir once || sleep 60"], "timeout": "2s"}]);
+    assert_eq!(recoveries(&stage.run().await.ended("succeeded")), ["failed_check:reflect"]);
+}
+
+#[tokio::test]
 async fn a_replan_replaces_the_failed_task_and_all_that_needed_it_and_reads_the_critiques() {
     let mut stage = Stage::new().await;
     let first = plan(&[task("easy", &[]), task("doomed", &[]), task("after", &["doomed", "easy"])]);

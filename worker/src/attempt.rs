@@ -121,8 +121,9 @@ impl Machine for Attempt {
         if may_run_again {
             report.writes = self.ledger.writes();
             if let Phase::Checking(review) = &self.phase {
-                (report.fingerprint, report.scored) =
-                    (self.ledger.fingerprint(&review.answer.text), review.scored.clone());
+                report.fingerprint =
+                    if review.is_inconclusive { 0 } else { self.ledger.fingerprint(&review.answer.text) };
+                report.scored.clone_from(&review.scored);
                 report.calls = if self.job.team.critic.is_some() { self.ledger.account() } else { String::new() };
             }
         }

@@ -88,12 +88,13 @@ impl Carrier<'_> {
             Reply::Done(text) if has_contract(terms) => text,
             reply => return Ok(reply),
         };
-        // The first call went out, whatever became of a later one.
         let held = Box::pin(self.hold(terms, &text)).await.map_err(|fault| self.masked(fault, &text))?;
-        *repairs = held.repairs;
+        let personal = &self.worker.caller.team.personal;
+        repairs.extend(held.repairs.into_iter().map(|repair| personal.mask_quotes(repair, &text)));
         Ok(Reply::Done(if repairs.is_empty() { text } else { held.value.to_string() }))
     }
 
+    /// The call went out, whatever became of a second source's.
     fn masked(&self, fault: Fault, result: &str) -> Fault {
         let message = self.worker.caller.team.personal.mask_quotes(fault.message, result);
         Fault { message, not_done: false, ..fault }

@@ -18,6 +18,7 @@ const REPEAT_NOTE: &str = "The same answer was rejected before. ";
 pub struct Review {
     pub answer: Answer,
     pub scored: Option<Scored>,
+    pub is_inconclusive: bool,
     /// The answer's value, or why it is not JSON.
     output: Result<Value, String>,
     is_shape_checked: bool,
@@ -32,7 +33,15 @@ impl Review {
             Ok(value) if agent.output.is_some() => Answer { text: value.to_string(), is_json: true },
             _ => Answer { text: text.to_owned(), is_json: false },
         };
-        Self { answer, scored: None, output, is_shape_checked: agent.output.is_none(), passed: 0, rejection: None }
+        Self {
+            answer,
+            scored: None,
+            is_inconclusive: false,
+            output,
+            is_shape_checked: agent.output.is_none(),
+            passed: 0,
+            rejection: None,
+        }
     }
 
     pub fn apply(&mut self, event: &Event) {
@@ -40,7 +49,7 @@ impl Review {
             Event::Checked(it @ Checked { check, passed: false, evidence, .. }) => {
                 let evidence =
                     if check == REPEAT { evidence.clone() } else { format!("The check `{check}` failed: {evidence}") };
-                self.rejection = Some((it.class(), evidence));
+                (self.rejection, self.is_inconclusive) = (Some((it.class(), evidence)), it.is_inconclusive);
             }
             Event::Checked(_) if self.is_shape_checked => self.passed += 1,
             Event::Checked(_) => self.is_shape_checked = true,
@@ -112,7 +121,13 @@ impl Review {
                 let fault = Fault { message: format!("the check `{name}` cannot run: {}", fault.message), ..fault };
                 Event::Ended(Outcome { kind: Some(outcome::Kind::Failed(fault)) })
             }
-            ToolOutcome::Faulted(fault) => checked(name, Err(fault.message)),
+            ToolOutcome::Faulted(fault) => Event::Checked(Checked {
+                check: name.to_owned(),
+                evidence: fault.message,
+                class: FaultClass::FailedCheck.into(),
+                is_inconclusive: true,
+                passed: false,
+            }),
         }
     }
 }

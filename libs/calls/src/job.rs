@@ -183,7 +183,9 @@ impl Job {
             // What is down is paced by its gate.
             wait_ms: if fault.is_down { 0 } else { self.wait_ms(call, fault, tries) },
             time_left_ms: self.deadline_ms.saturating_sub(now_ms),
-            is_last_recovery: self.left().recoveries == 1,
+            // Other jobs may use up a stated budget before this one gets more. The default is too roomy for that.
+            is_last_recovery: self.left().recoveries == 1
+                && (self.assignment.has_last_recoveries || self.team.budget.recoveries.is_some()),
             can_compact: self.history.can_shrink(),
         };
         let actions = actions_for(fault.class());

@@ -43,7 +43,7 @@ pub struct Tries {
     /// Since the last success or fallback.
     pub retries: u32,
     reprompts: u32,
-    /// Those that were left for a fault that cannot pass. `None` is the first of the chain.
+    /// Those that were left for a fault that will not pass soon. `None` is the first of the chain.
     abandoned: Vec<Option<String>>,
 }
 
@@ -66,7 +66,8 @@ impl Tries {
         match recovering.recovery.unwrap_or_default().action() {
             Action::Fallback => {
                 let left = self.fallback.replace(recovering.fallback.clone());
-                if fault.is_lasting || actions_for(fault.class()).first() == Some(&Action::Fallback) {
+                let may_pass = matches!(actions_for(fault.class()), [Action::Retry | Action::Refresh, ..]);
+                if !may_pass || fault.is_lasting || fault.retry_after_ms >= Some(LONG_WAIT_MS) {
                     self.abandoned.push(left);
                 }
                 (self.retries, self.reprompts) = (0, 0);
