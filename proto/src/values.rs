@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use crate::{
     Action, Allowance, Assignment, Brief, Choice, Effect, Fault, FaultClass, Recovery, RequestKind, RunStatus,
-    RunSummary, Usage,
+    RunSummary, Usage, job_event,
 };
 
 impl Fault {
@@ -114,6 +114,22 @@ impl Sub for Allowance {
 
     fn sub(self, other: Self) -> Self {
         self.combine(other, u64::saturating_sub)
+    }
+}
+
+impl Usage {
+    /// Adds what one of a job's events spent.
+    pub fn count(&mut self, event: &job_event::Kind) {
+        use job_event::Kind::*;
+        match event {
+            ModelReplied(replied) => *self += replied.usage.unwrap_or_default(),
+            Faulted(faulted) => *self += faulted.usage.unwrap_or_default(),
+            CallStarted(_) => self.tool_calls += 1,
+            // Its start was counted, but it never left.
+            CallDeferred(_) => self.tool_calls = self.tool_calls.saturating_sub(1),
+            CallFinished(finished) => self.tool_calls += u64::from(finished.side_calls),
+            _ => {}
+        }
     }
 }
 

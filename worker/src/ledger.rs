@@ -39,8 +39,7 @@ impl Ledger {
             self.doubts.retain(|doubt| !is_same(doubt, asked));
         }
         self.doubts.extend(doubt);
-        let key = if asked.effect().is_recorded() { self.key(asked) } else { String::new() };
-        let call = Write { key, tool: asked.tool.clone(), arguments: asked.arguments.clone(), result: result.into() };
+        let call = Write { tool: asked.tool.clone(), arguments: asked.arguments.clone(), result: result.into() };
         self.calls.push(Finished { number, status, effect: asked.effect(), call });
     }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use planaria_calls::Event;
 use planaria_fabric::Position;
 use planaria_journal::{JobState, Run, Runs, decode, names};
-use planaria_proto::{Action, CallStatus, JobRecord, ToolCall, Usage, outcome};
+use planaria_proto::{Action, CallDeferred, CallFinished, CallStatus, Faulted, JobRecord, ToolCall, Usage, outcome};
 
 use super::text::{count, line, seconds};
 
@@ -107,29 +107,15 @@ impl Chapter {
     }
 
     fn apply(&mut self, event: Event, detail: Detail) {
+        self.usage.count(&event);
         match event {
             Event::Claimed(claimed) => (self.round, self.under_way) = (claimed.round, Vec::new()),
-            Event::ModelReplied(replied) => {
-                self.usage += replied.usage.unwrap_or_default();
-                self.calls = replied.turn.unwrap_or_default().calls;
-            }
-            Event::Faulted(faulted) => {
-                self.usage += faulted.usage.unwrap_or_default();
-                self.under_way.retain(|(call, _)| Some(*call) != faulted.call);
-            }
+            Event::ModelReplied(replied) => self.calls = replied.turn.unwrap_or_default().calls,
             Event::Recovering(recovering) => self.recoveries += u64::from(!recovering.is_free),
-            Event::CallDeferred(deferred) => {
-                self.usage.tool_calls = self.usage.tool_calls.saturating_sub(1);
-                self.under_way.retain(|(call, _)| *call != deferred.call);
-            }
-            Event::CallStarted(started) => {
-                self.usage.tool_calls += 1;
-                self.under_way.push((started.call, self.call(started.call, detail)));
-            }
-            Event::CallFinished(finished) => {
-                self.usage.tool_calls += u64::from(finished.side_calls);
-                self.under_way.retain(|(call, _)| *call != finished.call);
-            }
+            Event::CallStarted(started) => self.under_way.push((started.call, self.call(started.call, detail))),
+            Event::Faulted(Faulted { call: Some(call), .. })
+            | Event::CallDeferred(CallDeferred { call })
+            | Event::CallFinished(CallFinished { call, .. }) => self.under_way.retain(|(other, _)| *other != call),
             _ => {}
         }
     }

@@ -75,28 +75,22 @@ impl Job {
 
     /// The model's turns are left for the machine to add to the history, once it has their results.
     pub fn apply(&mut self, event: &Event) {
+        self.usage.count(event);
         match event {
             Event::Claimed(claimed) => {
                 (self.round, self.holder, self.outcome) = (claimed.round, claimed.holder.clone(), None);
                 self.deadline_ms = self.assignment.deadline_ms.unwrap_or(claimed.at_ms + DEFAULT_TIME_MS);
             }
             Event::ModelReplied(replied) => {
-                self.usage += replied.usage.unwrap_or_default();
                 self.history.measure(replied.usage.unwrap_or_default().input_tokens);
                 self.model.succeed();
             }
-            Event::Faulted(Faulted { call, fault, usage }) => {
-                self.usage += usage.unwrap_or_default();
-                if let (None, Some(fault)) = (call, fault) {
-                    self.note_dead_end(self.model_name().to_owned(), "", fault);
-                    self.model.fault = Some(fault.clone());
-                }
+            Event::Faulted(Faulted { call: None, fault: Some(fault), .. }) => {
+                self.note_dead_end(self.model_name().to_owned(), "", fault);
+                self.model.fault = Some(fault.clone());
             }
             Event::Recovering(recovering) => self.recover(recovering),
             Event::Compacted(compacted) => self.history.compact(compacted.bytes as usize),
-            Event::CallStarted(_) => self.usage.tool_calls += 1,
-            Event::CallDeferred(_) => self.usage.tool_calls = self.usage.tool_calls.saturating_sub(1),
-            Event::CallFinished(finished) => self.usage.tool_calls += u64::from(finished.side_calls),
             Event::Ended(outcome) => self.outcome = Some(outcome.clone()),
             _ => {}
         }

@@ -6,4 +6,4 @@ mod signals;
 
 pub use policy::{Fit, POLICY, actions_for, choose, is_dead_end, needs_person};
 pub use schedule::delay;
-pub use signals::{model_error, retry_after_ms, tool_status};
+pub use signals::{model_error, retry_after_ms, root_cause, tool_status};

@@ -1,5 +1,6 @@
 //! Reads what a server said, and names the fault.
 
+use std::error::Error;
 use std::time::SystemTime;
 
 use planaria_proto::{Fault, FaultClass};
@@ -77,4 +78,9 @@ pub fn retry_after_ms<'a>(header: impl Fn(&str) -> Option<&'a str>, now: SystemT
             u64::try_from(wait.as_millis()).ok()
         })
     })
+}
+
+/// The last error of a chain names the cause; those above it name the libraries.
+pub fn root_cause(error: &dyn Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
 }

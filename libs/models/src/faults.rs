@@ -1,9 +1,8 @@
 //! Turns what went wrong into a fault with a class, a wait and a message that says what to do.
 
-use std::error::Error;
 use std::time::SystemTime;
 
-use planaria_healing::{model_error, retry_after_ms};
+use planaria_healing::{model_error, retry_after_ms, root_cause};
 use planaria_proto::{Fault, FaultClass};
 use planaria_team::{Model, Team};
 use rig_core::{ProviderError, ProviderResponseError, http_client};
@@ -127,14 +126,6 @@ fn wait(response: &ProviderResponseError, error: &Value) -> Option<u64> {
         let delay = error["details"].as_array()?.iter().find_map(|detail| detail["retryDelay"].as_str())?;
         retry_after_ms(|name| delay.strip_suffix('s').filter(|_| name == "retry-after"), now)
     })
-}
-
-/// The last error of a chain names the cause; those above it name the libraries.
-pub fn root_cause(mut error: &dyn Error) -> String {
-    while let Some(source) = error.source() {
-        error = source;
-    }
-    error.to_string()
 }
 
 /// The start of `text`, on one line and without control characters.

@@ -74,7 +74,7 @@ impl Http {
             builder = builder.no_proxy();
         }
         let client = builder.build().map_err(|error| {
-            let cause = faults::root_cause(&error);
+            let cause = planaria_healing::root_cause(&error);
             faults::setup(format!("HTTPS cannot be set up ({cause}). Install the system's CA certificates."))
         })?;
         Ok(Self { client, url: Arc::default(), google_key: None, amend: None, watch: Watch::default() })

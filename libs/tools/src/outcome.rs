@@ -1,6 +1,5 @@
 //! The replies and faults that all transports share.
 
-use std::error::Error;
 use std::time::Duration;
 
 use planaria_proto::{Fault, FaultClass};
@@ -39,11 +38,6 @@ pub(crate) fn timed_out(limit: Duration) -> Fault {
 
 pub(crate) fn too_large() -> Fault {
     Fault::new(FaultClass::TooLarge, format!("the result is over the limit of {} MB", RESULT_LIMIT >> 20))
-}
-
-/// Libraries wrap "connection refused" in several layers that say less.
-pub(crate) fn root_cause(error: &dyn Error) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
 }
 
 /// Bytes as a model can read them: text with its flaws replaced, or a note in place of binary data.

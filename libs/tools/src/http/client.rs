@@ -3,13 +3,14 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use planaria_healing::root_cause;
 use planaria_proto::{Fault, FaultClass};
 use planaria_team::Endpoint;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, ClientBuilder, redirect, retry};
 use url::Url;
 
-use crate::outcome::{bad_setup, root_cause};
+use crate::outcome::bad_setup;
 
 /// A call that cannot connect in this time is known not to have been made.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);

@@ -2,13 +2,13 @@
 
 use std::time::{Duration, SystemTime};
 
-use planaria_healing::{retry_after_ms, tool_status};
+use planaria_healing::{retry_after_ms, root_cause, tool_status};
 use planaria_proto::{Fault, FaultClass};
 use reqwest::Response;
 use serde_json::value::RawValue;
 use tokio::time::timeout;
 
-use crate::outcome::{RESULT_LIMIT, Reply, readable, root_cause, too_large, with_details};
+use crate::outcome::{RESULT_LIMIT, Reply, readable, too_large, with_details};
 
 /// An error's status says enough, so its body is not worth a long wait.
 const ERROR_BODY_WAIT: Duration = Duration::from_secs(2);
